@@ -1,0 +1,73 @@
+"""The ImageNet backbone that a budget gives to every method."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import timm
+from torch import Tensor, nn
+
+from curvebench.common.errors import UserError
+
+STRIDES = (4, 8, 16, 32)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What a budget fixes about every method's network."""
+
+    backbone: str
+    """A timm name with its weights' tag."""
+    frozen_stride: int
+    """Backbone stages up to this stride keep their ImageNet weights and statistics; 0 trains everything."""
+    width: int
+    """Channels of necks and heads."""
+    stride: Literal[1, 2, 4]
+    """Input pixels per cell of a segmentation map."""
+
+
+class Backbone(nn.Module):
+    """Features at strides 4, 8, 16 and 32."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.name = architecture.backbone
+        self.body = self._create(pretrained=False)
+        stages = self.body.feature_info.info
+        self.levels = [max(i for i, stage in enumerate(stages) if stage["reduction"] == s) for s in STRIDES]
+        self.channels: list[int] = [stages[level]["num_chs"] for level in self.levels]
+        names = [name for name, _ in self.body.named_children()]
+        frozen = [s["module"].replace(".", "_") for s in stages if s["reduction"] <= architecture.frozen_stride]
+        self.frozen = names[: names.index(frozen[-1]) + 1] if frozen else []
+        for name in self.frozen:
+            self.body[name].requires_grad_(False)
+        self.train()
+
+    def _create(self, **options: Any) -> Any:
+        try:
+            timm.get_pretrained_cfg(self.name, allow_unregistered=False)
+        except RuntimeError as error:
+            raise UserError(f"timm has no backbone '{self.name}': {error}") from error
+        return timm.create_model(self.name, features_only=True, **options)
+
+    def load_imagenet(self, folder: Path) -> None:
+        """Take the weights from `folder/NAME.safetensors` if that exists, and otherwise from the Hugging Face hub."""
+        local = folder / f"{self.name}.safetensors"
+        try:
+            source = self._create(pretrained=True, pretrained_cfg_overlay={"file": local} if local.exists() else None)
+        except Exception as error:  # the hub client, its HTTP library and safetensors share no base class
+            raise UserError(
+                f"Cannot get the ImageNet weights of {self.name} ({type(error).__name__}). Download "
+                f"https://huggingface.co/timm/{self.name}/resolve/main/model.safetensors and save it as {local}."
+            ) from error
+        self.body.load_state_dict(self.body.state_dict() | source.state_dict())  # a paper may have added layers
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for name in self.frozen:
+            self.body[name].eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        features = self.body(images)
+        return [features[level] for level in self.levels]

@@ -1,0 +1,103 @@
+"""From a photograph to polygons in its own pixels."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+
+from curvebench.common.annotations import Array, Detection, Scene, Size
+from curvebench.common.crops import labels_under
+from curvebench.common.geometry import min_area_rectangle, repair
+from curvebench.common.hardware import Hardware
+from curvebench.common.images import image_size
+from curvebench.common.nms import polygon_nms
+from curvebench.common.paper import AnyPaper
+from curvebench.common.pixels import PADDING, UNCHANGED, normalise
+
+MULTI_SCALE_NMS = 0.3  # IoU above which two scales are taken to have found the same word (ours)
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """How images are shown to a network at test, and the form of its answers."""
+
+    long_side: int
+    rectangles: bool = False
+    """Replace outlines of more than four vertices by minimum-area rectangles, for datasets labelled that way."""
+    scales: tuple[float, ...] = (1.0,)
+    """Multiples of `long_side`. With several, the detections are pooled by polygon NMS."""
+
+
+def fitted(size: Size, long_side: float) -> tuple[Size, Size]:
+    """An image's size at test, and that size padded to multiples of 32."""
+    height, width = (max(round(side * long_side / max(size)), 1) for side in size)
+    return (height, width), (-(-height // 32) * 32, -(-width // 32) * 32)
+
+
+def restore(detections: Sequence[Detection], resized: Size, original: Size, rectangles: bool) -> list[Detection]:
+    """Simple polygons in the original image, rounded as prediction files store them. Those in the padding go."""
+    factor = np.divide(original, resized)[::-1]
+    restored = []
+    for detection in detections:
+        polygon = detection.polygon * factor
+        if (polygon.mean(axis=0) > original[::-1]).any():
+            continue
+        if rectangles and len(polygon) > 4:
+            polygon = min_area_rectangle(polygon)
+        if (simple := repair(polygon.round(1))) is not None:
+            restored.append(replace(detection, polygon=simple.round(1), score=round(detection.score or 0.0, 4)))
+    return restored
+
+
+@dataclass
+class Detector:
+    """A trained network with its paper. It adds up the time spent in each."""
+
+    paper: AnyPaper
+    network: nn.Module
+    viewing: Viewing
+    hardware: Hardware
+    network_seconds: float = 0.0
+    decoding_seconds: float = 0.0
+
+    @torch.no_grad()
+    def __call__(self, image: Array, thresholds: Sequence[float]) -> list[list[Detection]]:
+        """Detections in an RGB image for each decoding threshold, from one forward pass per scale."""
+        modes = [(module, module.training) for module in self.network.modules()]
+        self.network.eval()
+        found = [self._at_size(image, self.viewing.long_side * scale, thresholds) for scale in self.viewing.scales]
+        for module, training in modes:
+            module.training = training
+        if len(found) == 1:
+            return found[0]
+        return [polygon_nms([d for one in scales for d in one], MULTI_SCALE_NMS) for scales in zip(*found, strict=True)]
+
+    def _at_size(self, image: Array, long_side: float, thresholds: Sequence[float]) -> list[list[Detection]]:
+        original = (image.shape[0], image.shape[1])
+        size, padded = fitted(original, long_side)
+        canvas = np.full((1, *padded, 3), PADDING, np.uint8)
+        method = cv2.INTER_AREA if size[0] < original[0] else cv2.INTER_LINEAR
+        canvas[0, : size[0], : size[1]] = cv2.resize(image, size[::-1], interpolation=method)
+        started = time.perf_counter()
+        with self.hardware.autocast():
+            inputs = normalise(torch.from_numpy(canvas).to(self.hardware.device), UNCHANGED[None])
+            outputs = self.paper.infer(self.network, inputs)
+            inferred = time.perf_counter()
+            decoded = [self.paper.read(self.network, outputs, self.paper.decode(outputs, t)) for t in thresholds]
+        found = [restore(detections, size, original, self.viewing.rectangles) for detections in decoded]
+        self.network_seconds += inferred - started
+        self.decoding_seconds += time.perf_counter() - inferred
+        return found
+
+
+def round_trip(paper: AnyPaper, scene: Scene, viewing: Viewing) -> list[Detection]:
+    """Encode a scene's true polygons at the test size, and decode nothing but those targets."""
+    original = image_size(scene.path, scene.as_viewed)
+    size, padded = fitted(original, viewing.long_side)
+    matrix = np.eye(2, 3) * np.divide(size, original)[::-1, None]
+    targets, _ = paper.encode(labels_under(scene, matrix, padded))
+    return restore(paper.decode(paper.ideal(targets), paper.thresholds[2]), size, original, viewing.rectangles)

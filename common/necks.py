@@ -1,0 +1,75 @@
+"""Ways to fuse a backbone's four levels into one map at stride 4, and the head that reads it."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def conv_block(inputs: int, outputs: int, size: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+    )
+
+
+def upsample(features: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(features, size=like.shape[-2:], mode="nearest")
+
+
+def concatenate_upsampled(levels: Sequence[Tensor]) -> Tensor:
+    """Stack all levels at the resolution of the first."""
+    return torch.cat([levels[0], *(upsample(level, levels[0]) for level in levels[1:])], dim=1)
+
+
+class FusedPyramid(nn.Module):
+    """An FPN whose four outputs are concatenated, as in PSENet and DBNet. Gives `width` channels."""
+
+    def __init__(self, channels: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.lateral = nn.ModuleList(conv_block(inputs, width, 1) for inputs in channels)
+        self.smooth = nn.ModuleList(conv_block(width, width // 4) for _ in channels)
+        self.channels = width
+
+    def forward(self, features: Sequence[Tensor]) -> Tensor:
+        levels = [lateral(level) for lateral, level in zip(self.lateral, features, strict=True)]
+        for i in reversed(range(len(levels) - 1)):
+            levels[i] = levels[i] + upsample(levels[i + 1], levels[i])
+        return concatenate_upsampled([smooth(level) for smooth, level in zip(self.smooth, levels, strict=True)])
+
+
+class MergeBranch(nn.Module):
+    """EAST's U-shaped merging: upsample, concatenate the next level, 1x1 and 3x3 convolutions, three times over.
+
+    The widths are 2, 1 and 1/2 times `width`.
+    """
+
+    def __init__(self, channels: Sequence[int], width: int) -> None:
+        super().__init__()
+        widths = [2 * width, width, width // 2]
+        self.merges = nn.ModuleList(
+            nn.Sequential(conv_block(deep + skip, merged, 1), conv_block(merged, merged))
+            for deep, skip, merged in zip([channels[-1], *widths[:-1]], channels[-2::-1], widths, strict=True)
+        )
+        self.channels = widths[-1]
+
+    def forward(self, features: Sequence[Tensor]) -> Tensor:
+        merged = features[-1]
+        for merge, skip in zip(self.merges, features[-2::-1], strict=True):
+            merged = merge(torch.cat([upsample(merged, skip), skip], dim=1))
+        return merged
+
+
+class MapHead(nn.Module):
+    """A 3x3 block, then float32 maps at `stride`: each cell at stride 4 predicts its own sub-cells."""
+
+    def __init__(self, inputs: int, hidden: int, maps: int, stride: int) -> None:
+        super().__init__()
+        self.upscale = 4 // stride
+        self.block = conv_block(inputs, hidden)
+        self.predict = nn.Conv2d(hidden, maps * self.upscale**2, 1)
+        nn.init.normal_(self.predict.weight, std=0.01)
+        self.predict.bias = nn.Parameter(torch.zeros(self.predict.out_channels))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.pixel_shuffle(self.predict(self.block(features)).contiguous(), self.upscale).float()

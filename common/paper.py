@@ -1,0 +1,100 @@
+"""The interface between a method and everything that is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from torch import Tensor, nn
+
+from curvebench.common.annotations import Detection, Scene, Size, Thing, Word
+from curvebench.common.backbone import Architecture
+
+Network = TypeVar("Network", bound=nn.Module)
+Targets = TypeVar("Targets", bound=tuple[Any, ...])
+Outputs = TypeVar("Outputs")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What an encoder sees, in the pixels of the network's input.
+
+    Polygons are simple and clockwise. Those of words that a crop cuts reach past its border, and have no text.
+    """
+
+    size: Size
+    words: Sequence[Word]
+    things: Sequence[Thing] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paper(ABC, Generic[Network, Targets, Outputs]):
+    """A method. A subclass's own fields are its switches, with their values in `conf/paper/NAME.yaml`.
+
+    `Targets` is a named tuple. A batch stacks each field, after padding its first axis with zeros to the longest;
+    tensors then move to the training device and NumPy arrays stay on the host. `Outputs` is whatever one image's
+    forward pass leaves for the decoder.
+    """
+
+    architecture: Architecture
+
+    thresholds: ClassVar[tuple[float, float, float, float, float]]
+    """The values of `decode`'s threshold that are tried on held-out images. The middle one is the default."""
+    decoding_switches: ClassVar[tuple[str, ...]] = ()
+    """Switches that `encode`, `network` and `losses` never read: runs that differ only in these share weights."""
+    roles: ClassVar[tuple[str, ...]] = ("source",)
+    """The data that `train` needs."""
+
+    @abstractmethod
+    def encode(self, labels: Labels) -> tuple[Targets, int]:
+        """One image's targets, and how many words could not be represented and were ignored. Runs in a worker."""
+
+    @abstractmethod
+    def network(self) -> Network:
+        """The untrained network. The caller loads the ImageNet weights of each `Backbone` in it."""
+
+    @abstractmethod
+    def losses(self, network: Network, images: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """Named, weighted float32 scalars whose sum is minimised, for `(batch, 3, height, width)` normalised images."""
+
+    @abstractmethod
+    def infer(self, network: Network, image: Tensor) -> Outputs:
+        """Run on one `(1, 3, height, width)` image, with sides that are multiples of 32. Depends on no threshold."""
+
+    @abstractmethod
+    def ideal(self, targets: Targets) -> Outputs:
+        """What `infer` would return if the network predicted one image's targets exactly."""
+
+    @abstractmethod
+    def decode(self, outputs: Outputs, threshold: float) -> list[Detection]:
+        """Regions in the input's pixels, with scores in [0, 1]. The caller drops those under a minimum score."""
+
+    def read(self, network: Network, outputs: Outputs, detections: list[Detection]) -> list[Detection]:
+        """A second look at decoded regions, for methods that transcribe them."""
+        return detections
+
+    def train(self, network: Network, workshop: "Workshop") -> None:
+        """Train in place. A procedure overrides this, and calls `workshop.fit` once per stage."""
+        workshop.fit(self, network, workshop.data["source"])
+
+
+AnyPaper = Paper[Any, Any, Any]
+
+
+class Workshop(Protocol):
+    """What a training procedure is handed. It never sees held-out or test images."""
+
+    @property
+    def data(self) -> Mapping[str, Sequence[Scene]]:
+        """Training images by role."""
+
+    def fit(
+        self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene], stage: str = "train", share: float = 1.0
+    ) -> None:
+        """Run the shared loop for `share` of the budget's crops. A stage that was trained before is loaded."""
+
+    def detect(self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene]) -> list[list[Detection]]:
+        """Detections in each image's own pixels, at the paper's default threshold."""
+
+    def log(self, name: str, value: float) -> None:
+        """Add a figure to the run's record."""

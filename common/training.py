@@ -1,0 +1,231 @@
+"""The one training loop."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import lightning
+import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from curvebench.common.annotations import Scene
+from curvebench.common.backbone import Backbone
+from curvebench.common.crops import Augmentation
+from curvebench.common.errors import UserError
+from curvebench.common.files import replacing
+from curvebench.common.hardware import Hardware, keep_freed_memory
+from curvebench.common.loader import Batch, Batches
+from curvebench.common.paper import AnyPaper
+from curvebench.common.pixels import Renderer
+
+LOG_EVERY = 20  # steps; losses are fetched from the device only this often
+SAVE_EVERY = 100
+REVIEWS = 4
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """AdamW with a linear warm-up and a linear decay to zero."""
+
+    crops: int
+    batch: int
+    warmup: float
+    """Share of the steps."""
+    backbone_rate: float
+    """The pretrained layers' learning rate, relative to the new layers'."""
+    weight_decay: float
+    clip_norm: float
+
+    @property
+    def steps(self) -> int:
+        return max(self.crops // self.batch, 1)
+
+    def rate_factor(self, step: int) -> float:
+        middle = (step + 0.5) / self.steps
+        return min(middle / self.warmup, (1 - middle) / (1 - self.warmup))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the method, the data and the starting weights that decides a stage's result."""
+
+    schedule: Schedule
+    augmentation: Augmentation
+    long_side: int
+    learning_rate: float
+    seed: int
+
+
+@dataclass
+class History:
+    """How far a stage has come. It is part of the checkpoint, so it covers resumed runs whole."""
+
+    step: int = 0
+    seconds: float = 0.0
+    waiting_seconds: float = 0.0
+    words_given_up: int = 0
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+
+class Observer(Protocol):
+    def advanced(self, step: int, values: dict[str, float]) -> None:
+        """Called after every step, with the new points of the curves if there are any."""
+
+    def review(self, network: nn.Module) -> dict[str, float]:
+        """Score the network as it stands. Called `REVIEWS` times; must leave the network unchanged."""
+
+
+def make_optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
+    """Biases and normalisation layers get no weight decay. Each group's `peak` is its rate before scheduling."""
+    pretrained = {id(p) for module in network.modules() if isinstance(module, Backbone) for p in module.parameters()}
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for parameter in network.parameters():
+        if parameter.requires_grad:
+            peak = recipe.learning_rate * (recipe.schedule.backbone_rate if id(parameter) in pretrained else 1)
+            groups.setdefault((peak, recipe.schedule.weight_decay * (parameter.ndim > 1)), []).append(parameter)
+    options = [{"params": group, "peak": peak, "weight_decay": decay} for (peak, decay), group in groups.items()]
+    return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
+
+
+class Stage(lightning.LightningModule):
+    """One stage, from wherever its checkpoint stands.
+
+    The samples, the learning rate and torch's seed are functions of the step. So the weights, the optimiser and the
+    step are the whole state, and Lightning simply runs the steps that remain.
+    """
+
+    def __init__(
+        self, batches: Batches, network: nn.Module, recipe: Recipe, checkpoint: Path, observer: Observer
+    ) -> None:
+        super().__init__()
+        self.batches, self.network, self.recipe = batches, network, recipe
+        self.checkpoint, self.observer = checkpoint, observer
+        self.parts = recipe.schedule.batch // batches.size
+        self.history = History()
+        self.saved_optimizer = None
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+            network.load_state_dict(saved["weights"])
+            self.history, self.saved_optimizer = History(**saved["history"]), saved["optimizer"]
+        self.unchecked: list[tuple[list[int], dict[str, Tensor]]] = []
+        self.clock = time.perf_counter()
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        self.optimizer = make_optimizer(self.network, self.recipe)
+        if self.saved_optimizer:
+            self.optimizer.load_state_dict(self.saved_optimizer)
+        return self.optimizer
+
+    def on_train_start(self) -> None:
+        self.render = Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device)
+        self.clock = time.perf_counter()
+
+    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> tuple[Tensor, Batch]:
+        images = self.render(batch.crops)
+        self.history.waiting_seconds += time.perf_counter() - self.clock
+        return images, batch
+
+    def training_step(self, rendered: tuple[Tensor, Batch], number: int) -> Tensor:
+        images, batch = rendered
+        torch.manual_seed(self.recipe.seed * 2**32 + self.history.step * self.parts + number % self.parts)
+        losses = self.batches.paper.losses(self.network, images, batch.targets)
+        self.unchecked.append(([crop.scene for crop in batch.crops], {k: v.detach() for k, v in losses.items()}))
+        self.history.words_given_up += batch.given_up
+        return torch.stack(list(losses.values())).sum()
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.schedule.clip_norm, foreach=True)
+        for group in optimizer.param_groups:
+            group["lr"] = group["peak"] * self.recipe.schedule.rate_factor(self.history.step)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, number: int) -> None:
+        self.history.seconds += time.perf_counter() - self.clock
+        if (number + 1) % self.parts == 0:
+            self._end_step()
+        self.clock = time.perf_counter()
+
+    def _end_step(self) -> None:
+        self.history.step += 1
+        step, steps = self.history.step, self.recipe.schedule.steps
+        review = step * REVIEWS // steps > (step - 1) * REVIEWS // steps
+        save = review or step % SAVE_EVERY == 0
+        values = self._mean_losses() if save or step % LOG_EVERY == 0 else {}
+        if review:
+            values |= self.observer.review(self.network)
+        for name, value in values.items():
+            self.history.curves.setdefault(name, []).append((step, round(value, 5)))
+        if save:
+            self._save(finished=step == steps)
+        self.observer.advanced(step, values)
+
+    def _mean_losses(self) -> dict[str, float]:
+        scenes, terms = zip(*self.unchecked, strict=True)
+        self.unchecked = []
+        table = torch.stack([torch.stack(list(losses.values())) for losses in terms]).cpu()
+        for row, column in (~table.isfinite()).nonzero()[:1].tolist():
+            names = ", ".join(self.batches.scenes[number].name for number in scenes[row])
+            raise self._diverged(f"The loss term '{list(terms[0])[column]}' became {table[row, column]} on {names}")
+        means = dict(zip(terms[0], table.mean(dim=0).tolist(), strict=True))
+        return {"loss": sum(means.values())} | {f"loss_{name}": mean for name, mean in means.items()}
+
+    def _diverged(self, cause: str) -> UserError:
+        kept = f"The last good checkpoint is {self.checkpoint}" if self.checkpoint.exists() else "Nothing was saved"
+        return UserError(f"{cause}, by step {self.history.step}. {kept}. Try a lower paper.learning_rate.")
+
+    def _save(self, finished: bool) -> None:
+        weights = self.network.state_dict()
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise self._diverged("The weights stopped being finite")
+        optimizer = None if finished else self.optimizer.state_dict()
+        with replacing(self.checkpoint) as scratch:
+            torch.save({"weights": weights, "optimizer": optimizer, "history": asdict(self.history)}, scratch)
+
+
+def _as_is(batch: Any) -> Any:
+    return batch
+
+
+def fit(
+    paper: AnyPaper,
+    network: nn.Module,
+    scenes: Sequence[Scene],
+    recipe: Recipe,
+    hardware: Hardware,
+    checkpoint: Path,
+    observer: Observer,
+) -> History:
+    """Train `network` in place, resuming from `checkpoint` if it exists. A finished checkpoint is only loaded."""
+    schedule = recipe.schedule
+    parts = hardware.accumulation(schedule.batch, recipe.augmentation.crop)
+    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, recipe.seed, schedule.batch // parts)
+    convert: Callable[..., nn.Module] = network.to  # torch's overloads lack this form
+    stage = Stage(batches, convert(memory_format=torch.channels_last).train(), recipe, checkpoint, observer)
+    remaining = range(stage.history.step * parts, schedule.steps * parts)
+    if remaining:
+        batches[remaining[0]]  # compiles the encoder once, before the workers fork
+        keep_freed_memory()
+        cuda = hardware.device.type == "cuda"
+        loader = DataLoader(
+            batches, None, sampler=remaining, num_workers=hardware.workers, collate_fn=_as_is, pin_memory=cuda
+        )
+        logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")  # its advice on workers and frozen layers
+            lightning.Trainer(
+                accelerator=hardware.device.type,
+                devices=1,
+                precision="bf16-mixed" if hardware.bfloat16 else "32-true",
+                max_epochs=1,
+                accumulate_grad_batches=parts,
+                benchmark=cuda,
+                barebones=True,
+                plugins=[LightningEnvironment()],
+            ).fit(stage, loader)
+    network.to(hardware.device)
+    return stage.history

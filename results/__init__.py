@@ -1,0 +1,1 @@
+"""Published run records and the scores that the papers report."""

@@ -1,0 +1,1 @@
+"""The application: command line, reproduce pipeline, records and MLflow."""
