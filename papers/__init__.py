@@ -1,0 +1,1 @@
+"""One self-contained package per method. Each exports its `Paper` subclass as `PAPER`."""
