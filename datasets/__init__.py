@@ -1,0 +1,1 @@
+"""Annotation formats, the named datasets, downloads and the synthetic generator."""

@@ -1,0 +1,59 @@
+"""Reading a named dataset from the data root, and fetching what is missing."""
+
+import zlib
+from pathlib import Path
+
+from curvebench.common.errors import UserError
+from curvebench.datasets.catalog import CATALOG, Part, SplitSource
+from curvebench.datasets.formats.files import list_folder
+from curvebench.datasets.formats.read import LABEL_SUFFIXES, Labelled, read_labels
+from curvebench.datasets.splits import Split, Standing, pair_with_images
+
+
+def locate(part: Part, folder: Path) -> Path:
+    def present() -> Path | None:
+        return next((folder / place for place in part.places if (folder / place).exists()), None)
+
+    if present() is None:
+        from curvebench.datasets.download import install  # pooch takes longer to import than most scoring
+
+        install(part.archive, folder, next(place for place in part.places if place.startswith(part.archive.into)))
+    if (path := present()) is None:
+        raise UserError(f"{folder / part.archive.file} does not hold {part.places[0]}. Put those files there by hand.")
+    return path
+
+
+def _source(name: str, split: str) -> SplitSource:
+    if split not in CATALOG[name].splits:
+        raise UserError(f"{name} has no {split} split. Train on it with score=heldout.")
+    return CATALOG[name].splits[split]
+
+
+def named_labels(name: str, split: str, root: Path) -> Labelled:
+    source = _source(name, split)
+    entries, form = read_labels(locate(source.labels, root / name), CATALOG[name].layout, CATALOG[name].protocol)
+    return Labelled([entry for entry in entries if entry.subset == source.subset], form)
+
+
+def named_split(name: str, split: str, root: Path) -> Split:
+    source, folder = _source(name, split), root / name
+    images = locate(source.images, folder)
+    entries, form = named_labels(name, split, root)
+    scenes = sorted(pair_with_images(entries, images), key=lambda scene: scene.name)
+    labels = locate(source.labels, folder)
+    files = [labels / file for file in list_folder(labels, LABEL_SUFFIXES)] if labels.is_dir() else [labels]
+    standing: Standing = "incomplete" if len(scenes) < source.count else "unverified"
+    if standing == "unverified" and _verified(folder, files + [scene.path for scene in scenes]):
+        standing = "official"
+    return Split(scenes, form, standing)
+
+
+def _verified(folder: Path, files: list[Path]) -> bool:
+    """Whether every file came from an archive with the official checksum, and is unchanged."""
+    from curvebench.datasets.download import read_receipt
+
+    receipt = read_receipt(folder)
+    return all(
+        receipt.get(path.relative_to(folder).as_posix()) == [path.stat().st_size, zlib.crc32(path.read_bytes())]
+        for path in files
+    )
