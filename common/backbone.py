@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import timm
+from pydantic import Field
 from torch import Tensor, nn
 
 from curvebench.common.errors import UserError
@@ -20,7 +21,7 @@ class Architecture:
     """A timm name with its weights' tag."""
     frozen_stride: int
     """Backbone stages up to this stride keep their ImageNet weights and statistics; 0 trains everything."""
-    width: int
+    width: Annotated[int, Field(ge=8, multiple_of=8)]
     """Channels of necks and heads."""
     stride: Literal[1, 2, 4]
     """Input pixels per cell of a segmentation map."""

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import shapely
+from pydantic import Field, PositiveFloat
 
 from curvebench.common.annotations import Array, Scene, Size, Thing, Word
 from curvebench.common.geometry import repair, thickness, transform
@@ -22,16 +23,16 @@ LUMA = np.array([0.299, 0.587, 0.114])
 
 @dataclass(frozen=True)
 class Augmentation:
-    crop: int
-    """Side of the square crop in pixels, a multiple of 32."""
-    scale: tuple[float, float]
+    crop: Annotated[int, Field(ge=64, multiple_of=32)]
+    """Side of the square crop in pixels."""
+    scale: tuple[PositiveFloat, PositiveFloat]
     """Range of the image's size relative to its size at test, drawn log-uniformly."""
-    aspect: float
+    aspect: Annotated[float, Field(ge=1)]
     """Largest stretch of one axis against the other."""
-    degrees: float
-    near_text: float
+    degrees: Annotated[float, Field(ge=0, le=180)]
+    near_text: Annotated[float, Field(ge=0, le=1)]
     """Share of crops that are placed on a word."""
-    color: float
+    color: Annotated[float, Field(ge=0, le=1)]
     """Largest relative change of brightness, contrast and saturation."""
 
 
@@ -56,7 +57,7 @@ def draw_crop(scenes: Sequence[Scene], augmentation: Augmentation, long_side: in
     random = np.random.default_rng([seed, 1, index])
     extent = np.array(image_size(scene.path, scene.as_viewed)[::-1], float)
 
-    zoom = long_side / extent.max() * math.exp(random.uniform(*np.log(augmentation.scale)))
+    zoom = long_side / extent.max() * math.exp(random.uniform(*np.log(sorted(augmentation.scale))))
     scales = zoom * augmentation.aspect ** (random.uniform(-0.5, 0.5) * np.array([1, -1]))
     angle = math.radians(random.uniform(-augmentation.degrees, augmentation.degrees))
     reach = augmentation.crop / 2 / scales

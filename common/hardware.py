@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
+from torch import nn
 
 from curvebench.common.errors import UserError
 
@@ -18,26 +19,39 @@ class Hardware:
     device: torch.device
     bfloat16: bool
     workers: int
+    """Per device."""
+    devices: int = 1
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
-    def accumulation(self, batch: int, crop: int) -> int:
-        """Into how many equal parts a batch must be cut to fit in half of a GPU's memory."""
+    def part_size(self, batch: int, crop: int) -> int:
+        """The crops in one forward pass: a device's share of the batch, cut evenly to fit in half of a GPU's memory."""
+        if batch % self.devices:
+            raise UserError(f"A batch of {batch} crops cannot be shared evenly among devices={self.devices}.")
+        share = batch // self.devices
         if self.device.type != "cuda":
-            return 1
+            return share
         fitting = torch.cuda.get_device_properties(self.device).total_memory / 2 / (TRAINING_BYTES_PER_PIXEL * crop**2)
-        return next((parts for parts in range(1, batch) if batch % parts == 0 and batch / parts <= fitting), batch)
+        return max(size for size in range(1, share + 1) if share % size == 0 and size <= max(fitting, 1))
 
 
-def detect_hardware(device: Literal["auto", "cpu", "cuda"] = "auto", workers: int | None = None) -> Hardware:
+def detect_hardware(
+    device: Literal["auto", "cpu", "cuda"] = "auto", workers: int | None = None, devices: int = 1
+) -> Hardware:
     """bfloat16 is used only where it is native: emulated, it is slower than float32."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise UserError("device=cuda was asked for, but torch finds no CUDA device. Use device=cpu.")
-    if device != "cpu" and torch.cuda.is_available():
-        workers = min(os.cpu_count() or 1, 12) if workers is None else workers
-        return Hardware(torch.device("cuda", 0), torch.cuda.is_bf16_supported(including_emulation=False), workers)
-    return Hardware(torch.device("cpu"), torch.cpu._is_avx512_bf16_supported(), 1 if workers is None else workers)
+    if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
+        native = torch.cpu._is_avx512_bf16_supported()
+        return Hardware(torch.device("cpu"), native, 1 if workers is None else workers, devices)
+    if torch.cuda.device_count() < devices:
+        found = torch.cuda.device_count()
+        raise UserError(f"{devices} CUDA devices were asked for, and torch finds {found}. Lower it, or use device=cpu.")
+    workers = min((os.cpu_count() or 1) // devices, 12) if workers is None else workers
+    return Hardware(torch.device("cuda", 0), torch.cuda.is_bf16_supported(including_emulation=False), workers, devices)
+
+
+def channels_last(network: nn.Module) -> nn.Module:
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def keep_freed_memory() -> None:

@@ -62,7 +62,7 @@ class Renderer:
         self, scenes: Sequence[Scene], augmentation: Augmentation, long_side: int, device: torch.device
     ) -> None:
         self.scenes, self.side, self.device = scenes, augmentation.crop, device
-        self.largest_view = long_side * augmentation.scale[1]
+        self.largest_view = long_side * max(augmentation.scale)
         self.cache: dict[int, tuple[Tensor, int]] = {}
         self.room = HOST_CACHE_BYTES
         if device.type == "cuda":

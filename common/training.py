@@ -1,9 +1,10 @@
 """The one training loop."""
 
 import logging
+import pickle
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,54 +13,21 @@ import lightning
 import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor, nn
+from torch.multiprocessing.spawn import ProcessRaisedException
 from torch.utils.data import DataLoader
 
 from curvebench.common.annotations import Scene
-from curvebench.common.backbone import Backbone
-from curvebench.common.crops import Augmentation
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
-from curvebench.common.hardware import Hardware, keep_freed_memory
+from curvebench.common.hardware import Hardware, channels_last, keep_freed_memory
 from curvebench.common.loader import Batch, Batches
 from curvebench.common.paper import AnyPaper
 from curvebench.common.pixels import Renderer
+from curvebench.common.recipe import Recipe, make_optimizer
 
 LOG_EVERY = 20  # steps; losses are fetched from the device only this often
 SAVE_EVERY = 100
 REVIEWS = 4
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """AdamW with a linear warm-up and a linear decay to zero."""
-
-    crops: int
-    batch: int
-    warmup: float
-    """Share of the steps."""
-    backbone_rate: float
-    """The pretrained layers' learning rate, relative to the new layers'."""
-    weight_decay: float
-    clip_norm: float
-
-    @property
-    def steps(self) -> int:
-        return max(self.crops // self.batch, 1)
-
-    def rate_factor(self, step: int) -> float:
-        middle = (step + 0.5) / self.steps
-        return min(middle / self.warmup, (1 - middle) / (1 - self.warmup))
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Everything but the method, the data and the starting weights that decides a stage's result."""
-
-    schedule: Schedule
-    augmentation: Augmentation
-    long_side: int
-    learning_rate: float
-    seed: int
 
 
 @dataclass
@@ -74,23 +42,13 @@ class History:
 
 
 class Observer(Protocol):
+    """With several devices, a pickled copy is called in the first one's process."""
+
     def advanced(self, step: int, values: dict[str, float]) -> None:
         """Called after every step, with the new points of the curves if there are any."""
 
     def review(self, network: nn.Module) -> dict[str, float]:
         """Score the network as it stands. Called `REVIEWS` times; must leave the network unchanged."""
-
-
-def make_optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
-    """Biases and normalisation layers get no weight decay. Each group's `peak` is its rate before scheduling."""
-    pretrained = {id(p) for module in network.modules() if isinstance(module, Backbone) for p in module.parameters()}
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for parameter in network.parameters():
-        if parameter.requires_grad:
-            peak = recipe.learning_rate * (recipe.schedule.backbone_rate if id(parameter) in pretrained else 1)
-            groups.setdefault((peak, recipe.schedule.weight_decay * (parameter.ndim > 1)), []).append(parameter)
-    options = [{"params": group, "peak": peak, "weight_decay": decay} for (peak, decay), group in groups.items()]
-    return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
 
 
 class Stage(lightning.LightningModule):
@@ -101,20 +59,38 @@ class Stage(lightning.LightningModule):
     """
 
     def __init__(
-        self, batches: Batches, network: nn.Module, recipe: Recipe, checkpoint: Path, observer: Observer
+        self, batches: Batches, network: nn.Module, recipe: Recipe, hardware: Hardware, file: Path, observer: Observer
     ) -> None:
         super().__init__()
-        self.batches, self.network, self.recipe = batches, network, recipe
-        self.checkpoint, self.observer = checkpoint, observer
-        self.parts = recipe.schedule.batch // batches.size
+        self.batches, self.network, self.recipe, self.hardware = batches, network, recipe, hardware
+        self.checkpoint, self.observer = file, observer
+        self.parts = recipe.schedule.batch // (batches.size * hardware.devices)
         self.history = History()
         self.saved_optimizer = None
-        if checkpoint.exists():
-            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-            network.load_state_dict(saved["weights"])
-            self.history, self.saved_optimizer = History(**saved["history"]), saved["optimizer"]
         self.unchecked: list[tuple[list[int], dict[str, Tensor]]] = []
         self.clock = time.perf_counter()
+        self.resume()
+
+    def resume(self) -> None:
+        if self.checkpoint.exists():
+            saved = load_tensors(self.checkpoint)
+            self.network.load_state_dict(saved["weights"])
+            self.history, self.saved_optimizer = History(**saved["history"]), saved["optimizer"]
+
+    def train_dataloader(self) -> DataLoader[Batch]:
+        """This device's share of the batches that remain."""
+        per_step = self.parts * self.hardware.devices
+        first, end = self.history.step * per_step + self.global_rank, self.recipe.schedule.steps * per_step
+        self.remaining = range(first, end, self.hardware.devices)
+        self.batches[first]  # compiles the encoder once, before the workers fork
+        return DataLoader(
+            self.batches,
+            batch_size=None,
+            sampler=self.remaining,
+            num_workers=self.hardware.workers,
+            collate_fn=_as_is,
+            pin_memory=self.hardware.device.type == "cuda",
+        )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         self.optimizer = make_optimizer(self.network, self.recipe)
@@ -123,6 +99,7 @@ class Stage(lightning.LightningModule):
         return self.optimizer
 
     def on_train_start(self) -> None:
+        keep_freed_memory()
         self.render = Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device)
         self.clock = time.perf_counter()
 
@@ -133,7 +110,7 @@ class Stage(lightning.LightningModule):
 
     def training_step(self, rendered: tuple[Tensor, Batch], number: int) -> Tensor:
         images, batch = rendered
-        torch.manual_seed(self.recipe.seed * 2**32 + self.history.step * self.parts + number % self.parts)
+        torch.manual_seed(self.recipe.seed * 2**32 + self.remaining[number])
         losses = self.batches.paper.losses(self.network, images, batch.targets)
         self.unchecked.append(([crop.scene for crop in batch.crops], {k: v.detach() for k, v in losses.items()}))
         self.history.words_given_up += batch.given_up
@@ -156,6 +133,8 @@ class Stage(lightning.LightningModule):
         review = step * REVIEWS // steps > (step - 1) * REVIEWS // steps
         save = review or step % SAVE_EVERY == 0
         values = self._mean_losses() if save or step % LOG_EVERY == 0 else {}
+        if self.global_rank:
+            return
         if review:
             values |= self.observer.review(self.network)
         for name, value in values.items():
@@ -180,11 +159,19 @@ class Stage(lightning.LightningModule):
 
     def _save(self, finished: bool) -> None:
         weights = self.network.state_dict()
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
+        if not all(tensor.sum().isfinite() for tensor in weights.values()):
             raise self._diverged("The weights stopped being finite")
         optimizer = None if finished else self.optimizer.state_dict()
         with replacing(self.checkpoint) as scratch:
             torch.save({"weights": weights, "optimizer": optimizer, "history": asdict(self.history)}, scratch)
+
+
+def load_tensors(path: Path) -> Any:
+    """Nothing but tensors and plain values is ever unpickled."""
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise UserError(f"{path} is damaged, or holds more than tensors. Delete it to train again.") from error
 
 
 def _as_is(batch: Any) -> Any:
@@ -201,31 +188,38 @@ def fit(
     observer: Observer,
 ) -> History:
     """Train `network` in place, resuming from `checkpoint` if it exists. A finished checkpoint is only loaded."""
-    schedule = recipe.schedule
-    parts = hardware.accumulation(schedule.batch, recipe.augmentation.crop)
-    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, recipe.seed, schedule.batch // parts)
-    convert: Callable[..., nn.Module] = network.to  # torch's overloads lack this form
-    stage = Stage(batches, convert(memory_format=torch.channels_last).train(), recipe, checkpoint, observer)
-    remaining = range(stage.history.step * parts, schedule.steps * parts)
-    if remaining:
-        batches[remaining[0]]  # compiles the encoder once, before the workers fork
-        keep_freed_memory()
-        cuda = hardware.device.type == "cuda"
-        loader = DataLoader(
-            batches, None, sampler=remaining, num_workers=hardware.workers, collate_fn=_as_is, pin_memory=cuda
-        )
-        logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")  # its advice on workers and frozen layers
-            lightning.Trainer(
-                accelerator=hardware.device.type,
-                devices=1,
-                precision="bf16-mixed" if hardware.bfloat16 else "32-true",
-                max_epochs=1,
-                accumulate_grad_batches=parts,
-                benchmark=cuda,
-                barebones=True,
-                plugins=[LightningEnvironment()],
-            ).fit(stage, loader)
+    size = hardware.part_size(recipe.schedule.batch, recipe.augmentation.crop)
+    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, recipe.seed, size)
+    stage = Stage(batches, channels_last(network).train(), recipe, hardware, checkpoint, observer)
+    if stage.history.step < recipe.schedule.steps:
+        _run(stage, hardware)
+        stage.resume()  # with several devices, the training happened in other processes
     network.to(hardware.device)
     return stage.history
+
+
+def _run(stage: Stage, hardware: Hardware) -> None:
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lightning")  # its advice on workers and frozen layers
+        trainer = lightning.Trainer(
+            accelerator=hardware.device.type,
+            devices=hardware.devices,
+            # Plain `ddp` would run the whole command again on every device.
+            strategy="ddp_spawn_find_unused_parameters_true" if hardware.devices > 1 else "auto",
+            use_distributed_sampler=False,
+            precision="bf16-mixed" if hardware.bfloat16 else "32-true",
+            max_epochs=1,
+            accumulate_grad_batches=stage.parts,
+            benchmark=hardware.device.type == "cuda",
+            barebones=True,
+            plugins=[LightningEnvironment()],
+        )
+        try:
+            trainer.fit(stage)
+        except SystemExit as error:  # Lightning answers SIGTERM by exiting with status 0
+            raise KeyboardInterrupt from error
+        except ProcessRaisedException as error:
+            _, ours, message = str(error).rpartition(f"{UserError.__name__}: ")
+            raise UserError(message.strip()) if ours else error from None

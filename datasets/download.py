@@ -7,9 +7,6 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import pooch
-from filelock import FileLock
-
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
 from curvebench.common.limits import MAX_ARCHIVE_BYTES, MAX_FILES
@@ -26,6 +23,9 @@ def install(archive: Archive, folder: Path, wanted: str) -> None:
 
     `wanted` is the path that should then exist. An archive that comes in parts, as `NAME_1.zip` and so on, is accepted.
     """
+    import pooch  # these take longer to import than most scoring
+    from filelock import FileLock
+
     remedy = (
         f"{folder / wanted} is missing. Get {archive.url} and save it as {folder / archive.file}, "
         f"or put the unpacked files at that path. CURVEBENCH_DATA sets the data root."

@@ -1,10 +1,12 @@
 """Reading a named dataset from the data root, and fetching what is missing."""
 
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from curvebench.common.errors import UserError
 from curvebench.datasets.catalog import CATALOG, Part, SplitSource
+from curvebench.datasets.download import install, read_receipt
 from curvebench.datasets.formats.files import list_folder
 from curvebench.datasets.formats.read import LABEL_SUFFIXES, Labelled, read_labels
 from curvebench.datasets.splits import Split, Standing, pair_with_images
@@ -15,8 +17,6 @@ def locate(part: Part, folder: Path) -> Path:
         return next((folder / place for place in part.places if (folder / place).exists()), None)
 
     if present() is None:
-        from curvebench.datasets.download import install  # pooch takes longer to import than most scoring
-
         install(part.archive, folder, next(place for place in part.places if place.startswith(part.archive.into)))
     if (path := present()) is None:
         raise UserError(f"{folder / part.archive.file} does not hold {part.places[0]}. Put those files there by hand.")
@@ -40,20 +40,18 @@ def named_split(name: str, split: str, root: Path) -> Split:
     images = locate(source.images, folder)
     entries, form = named_labels(name, split, root)
     scenes = sorted(pair_with_images(entries, images), key=lambda scene: scene.name)
-    labels = locate(source.labels, folder)
+    return Split(scenes, form, standing_of(name, split, root, len(scenes), [scene.path for scene in scenes]))
+
+
+def standing_of(name: str, split: str, root: Path, count: int, images: Sequence[Path] = ()) -> Standing:
+    """`official` if every file came from an archive with the official checksum, and is unchanged."""
+    source, folder = _source(name, split), root / name
+    if count < source.count:
+        return "incomplete"
+    receipt, labels = read_receipt(folder), locate(source.labels, folder)
     files = [labels / file for file in list_folder(labels, LABEL_SUFFIXES)] if labels.is_dir() else [labels]
-    standing: Standing = "incomplete" if len(scenes) < source.count else "unverified"
-    if standing == "unverified" and _verified(folder, files + [scene.path for scene in scenes]):
-        standing = "official"
-    return Split(scenes, form, standing)
-
-
-def _verified(folder: Path, files: list[Path]) -> bool:
-    """Whether every file came from an archive with the official checksum, and is unchanged."""
-    from curvebench.datasets.download import read_receipt
-
-    receipt = read_receipt(folder)
-    return all(
+    intact = all(
         receipt.get(path.relative_to(folder).as_posix()) == [path.stat().st_size, zlib.crc32(path.read_bytes())]
-        for path in files
+        for path in [*files, *images]
     )
+    return "official" if intact else "unverified"

@@ -6,8 +6,8 @@ from pathlib import Path
 from curvebench.common.errors import UserError
 from curvebench.datasets.catalog import CATALOG, check_name
 from curvebench.datasets.formats.files import Entry
-from curvebench.datasets.named import named_labels, named_split
-from curvebench.datasets.splits import Split
+from curvebench.datasets.named import named_labels, named_split, standing_of
+from curvebench.datasets.splits import COPY_MARKS, Split
 from curvebench.datasets.synth import synth_split
 
 
@@ -60,8 +60,9 @@ class Dataset:
                 self._splits[name] = named_split(self.name, name, self.root)
         return self._splits[name]
 
-    def entries(self, split: str) -> list[Entry]:
-        """A split's labels. For a named dataset the images need not be there."""
-        if self.name in CATALOG:
-            return named_labels(self.name, split, self.root).entries
-        return [Entry(scene.name, scene.words) for scene in self.split(split).scenes]
+    def truth(self, split: str) -> tuple[list[Entry], str]:
+        """A split's labels, and what must be said of this copy. For a named dataset the images need not be there."""
+        if self.name not in CATALOG:
+            return [Entry(scene.name, scene.words) for scene in self.split(split).scenes], ""
+        entries = named_labels(self.name, split, self.root).entries
+        return entries, COPY_MARKS.get(standing_of(self.name, split, self.root, len(entries)), "")

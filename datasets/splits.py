@@ -22,6 +22,8 @@ SPLIT_WORDS = {
 }
 
 Standing = Literal["official", "unverified", "incomplete", "generated", "custom"]
+COPY_MARKS = {"incomplete": "incomplete copy, not the official one", "unverified": "not verified as the official copy"}
+"""What stands beside every score on such a copy, the worst first."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def fingerprint(scenes: Iterable[Scene]) -> str:
 
 
 def set_aside(scenes: Sequence[Scene], count: int, purpose: str) -> tuple[list[Scene], list[Scene]]:
-    """The rest, and `count` scenes chosen by a hash of their names: the same ones on every machine and for every seed."""
+    """The rest, and `count` scenes chosen by a hash of their names: the same on every machine and for every seed."""
     ranked = sorted(scenes, key=lambda scene: hashlib.sha256(f"{purpose}{scene.name}".encode()).digest())
     chosen = {scene.name for scene in ranked[:count]}
     return [scene for scene in scenes if scene.name not in chosen], ranked[:count]

@@ -40,6 +40,12 @@ PROTOCOLS = {
 }
 
 
+def check_protocol(name: str) -> str:
+    if name not in PROTOCOLS:
+        raise UserError(f"Unknown protocol '{name}'. Choose from: {', '.join(PROTOCOLS)}.")
+    return name
+
+
 class Evaluator:
     """Scores one set of predictions under any number of protocols, computing each kind of overlap once."""
 
@@ -56,9 +62,7 @@ class Evaluator:
         return [name for name, protocol in PROTOCOLS.items() if text or not protocol.needs_text]
 
     def score(self, protocol: str = "iou") -> Score:
-        if protocol not in PROTOCOLS:
-            raise UserError(f"Unknown protocol '{protocol}'. Choose from: {', '.join(PROTOCOLS)}.")
-        geometry, rule, needs_text = PROTOCOLS[protocol]
+        geometry, rule, needs_text = PROTOCOLS[check_protocol(protocol)]
         for name, side in (("ground truth", self._truth), ("predictions", self._found)):
             if needs_text and side.items and all(item.text is None for item in side.items):
                 raise UserError(f"'{protocol}' compares transcripts, and there are none in the {name}.")

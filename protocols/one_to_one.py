@@ -85,7 +85,7 @@ def pascal(overlaps: Overlaps) -> Matching:
 
 
 def ctw1500(overlaps: Overlaps) -> Matching:
-    """Self-crossing detections are neither hits nor false. The script knows no ignored text; we treat it as `iou` does."""
+    """Self-crossing detections are neither hits nor false. Ignored text, new to the script, is as in `iou`."""
     matching = Matching(overlaps, overlaps.tau > 0.5)
     matching.counted_found &= overlaps.found.valid
     return _best_only(matching, overlaps.iou, overlaps.iou > 0.5)

@@ -1,6 +1,7 @@
 """Text files with one region a line: ICDAR's, MLT's, CTW1500's and every detector's output."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from curvebench.datasets.formats.rows import Row, split_rows, unquote
 from curvebench.datasets.formats.shapes import IGNORED_TEXT, box, sized_box
 
 CTW_MARK = "####"  # the later CTW1500 release puts this before each transcript
+THOUSANDS = re.compile(r"\d{3}")
 NOT_FINITE = ("nan", "inf", "-inf", "+inf", "-nan")
 Region = TypeVar("Region", Word, Detection)
 
@@ -118,7 +120,7 @@ def _polygon_numbers(row: Row, layout: Layout) -> int:
         first, more, _ = (row.rest or "").partition(row.separator)
         if (more and first.strip().lower() in NOT_FINITE) or (count % 2 and not layout.script):
             raise ValueError(f"coordinates must be pairs of finite numbers, and this line has {_contents(row)}")
-    elif layout.text and count % 2 == 0 and count >= 8 and len(row.numbers[-1]) == 3 and row.numbers[-1].isdigit():
+    elif layout.text and row.rest is None and count % 2 == 0 and count >= 8 and THOUSANDS.fullmatch(row.numbers[-1]):
         if row.separator == "," and row.numbers[-1][0] != "0":
             raise ValueError("the last two numbers may be a vertex or a transcript. Put the transcript in quotes")
         count -= 2 * (row.separator == ",")

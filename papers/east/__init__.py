@@ -39,7 +39,7 @@ def balanced_cross_entropy(logits: Tensor, core: Tensor, valid: Tensor) -> Tenso
 
 
 def quad_loss(predicted: Tensor, true: Tensor) -> Tensor:
-    """Equations 11 to 13, per cell: smooth L1 in pixels over 8 times the shortest true edge, for the best corner order."""
+    """Equations 11 to 13, per cell: smooth L1 in pixels over 8 shortest true edges, for the best corner order."""
     predicted, true = predicted * rbox.STRIDE, true * rbox.STRIDE
     edges = (true - true.roll(2, dims=1)).unflatten(1, (4, 2))
     shortest = edges.square().sum(2).amin(1).sqrt().clamp(min=1)

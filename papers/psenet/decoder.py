@@ -24,7 +24,7 @@ def decode(maps: Array, threshold: float, stride: int, expand: bool) -> list[Det
 
 @njit(cache=True)
 def expand_scales(seeds: Array, kernels: Array) -> Array:
-    """Grow all labels together, breadth first, into each kernel in turn. A contested cell goes to the first to arrive."""
+    """Grow all labels together, breadth first, into each kernel in turn. The first to reach a cell keeps it."""
     labels = seeds.copy()
     height, width = labels.shape
     queue, length = np.empty(height * width, np.int32), 0

@@ -29,7 +29,7 @@ class Targets(NamedTuple):
 
 
 class SideBranches(nn.Module):
-    """A branch on each backbone level, upsampled bilinearly to stride 4, concatenated and mixed by a 1x1 convolution."""
+    """A branch on each level, upsampled bilinearly to stride 4, concatenated and mixed by a 1x1 convolution."""
 
     def __init__(self, channels: Sequence[int], width: int) -> None:
         super().__init__()

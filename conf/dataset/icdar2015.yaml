@@ -1,0 +1,2 @@
+name: icdar2015
+long_side: {quick: 1280, full: 1920}

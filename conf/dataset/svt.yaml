@@ -1,0 +1,2 @@
+name: svt
+long_side: {quick: 1024, full: 1280}

@@ -1,0 +1,2 @@
+name: synthtext
+long_side: {quick: 640, full: 800}

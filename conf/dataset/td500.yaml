@@ -1,0 +1,2 @@
+name: td500
+long_side: {quick: 640, full: 1024}

@@ -1,0 +1,119 @@
+"""Many runs: checked and costed first, launched by Hydra, and summed up at the end."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+from itertools import product
+from unittest.mock import patch
+
+import hydra
+from hydra.core.override_parser.types import Override, Transformer
+from omegaconf import DictConfig
+
+from curvebench.common.errors import UserError
+from curvebench.datasets.opening import Dataset
+from curvebench.suite.folders import home
+from curvebench.suite.plan import Plan
+from curvebench.suite.record import RECORD, read_record
+from curvebench.suite.run import execute
+from curvebench.suite.settings import CONF, Settings, choices, composed, parse_overrides, read_settings
+from curvebench.suite.text import aligned, duration, interval, percent
+
+ERROR = "error.txt"
+
+
+def expand(overrides: Sequence[str]) -> list[list[str]]:
+    """Each run's overrides. The command line replaces what an experiment sweeps under the same name."""
+    given = parse_overrides(overrides)
+    experiment = [override for override in given if override.key_or_group == "experiment"]
+    swept = composed(experiment, with_hydra=True).hydra.sweeper.params or {}
+    merged = {o.get_key_element(): o for o in [*parse_overrides([f"{k}={v}" for k, v in swept.items()]), *given]}
+    return [list(run) for run in product(*map(_values, merged.values()))]
+
+
+def _values(override: Override) -> list[str]:
+    name = override.get_key_element()
+    if override.input_line == "paper=glob(*)":
+        return [f"paper={paper}" for paper in choices("paper")]
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
+    if not (override.is_choice_sweep() or override.is_range_sweep()):
+        raise UserError(f"'{override.input_line}' cannot be swept. List the values, or give a range().")
+    return [f"{name}={value}" for value in override.sweep_iterator(Transformer.encode)]
+
+
+def sweep(overrides: Sequence[str]) -> None:
+    launcher = [override for override in overrides if override.lstrip("+").startswith("hydra")]
+    datasets: dict[str, Dataset] = {}
+    plans: dict[str, Plan] = {}
+    for settings in [read_settings(run) for run in expand([o for o in overrides if o not in launcher])]:
+        plan = Plan(settings, datasets.setdefault(repr(settings.options.dataset), settings.open_dataset()))
+        plans[plan.heading.id] = plan
+    waiting = [plan for plan in plans.values() if not plan.finished]
+    print(
+        f"{len(plans)} runs, {len(plans) - len(waiting)} of them finished. "
+        f"The rest take about {duration(_expected_seconds(waiting))} on this machine, one after another.",
+        file=sys.stderr,
+    )
+    if waiting:
+        for plan in waiting:
+            (plan.folder / ERROR).unlink(missing_ok=True)
+        _launch([plan.settings for plan in waiting], launcher)
+    print(_summary(list(plans.values())))
+    if failed := sum(not plan.finished for plan in plans.values()):
+        raise UserError(f"{failed} of {len(plans)} runs failed. The same command retries only those.")
+
+
+def _expected_seconds(plans: Sequence[Plan]) -> float:
+    """Runs that differ only in decoding train once, and runs that differ only in the seed are timed once."""
+    timed: dict[str, float] = {}
+    trained = {}
+    for plan in plans:
+        paper, options = plan.settings.paper, plan.settings.options
+        switches = {name: value for name, value in vars(paper).items() if name not in paper.decoding_switches}
+        kind = repr((options.paper.name, switches, options.budget, options.dataset))
+        if kind not in timed:
+            timed[kind] = plan.expected_seconds()
+        trained[kind, plan.recipe] = timed[kind]
+    return sum(trained.values())
+
+
+def _launch(runs: list[Settings], launcher: list[str]) -> None:
+    """Hydra's launcher, local or a cluster's, gets one job for each run."""
+    parse_overrides(launcher)
+    folder = f"hydra.sweep.dir='{home() / 'sweeps'}/${{now:%Y%m%d-%H%M%S}}'"
+    arguments = ["curvebench", "-m", f"+job=range({len(runs)})", folder, *launcher]
+
+    def job(config: DictConfig) -> None:
+        attempt(runs[config.job])
+
+    with patch.object(sys, "argv", arguments):
+        hydra.main(str(CONF), "config", version_base=None)(job)()
+
+
+def attempt(settings: Settings) -> None:
+    """A failure is left in the run's folder for the summary, since the job may be on another machine."""
+    plan = Plan(settings, settings.open_dataset())
+    print(settings.command, file=sys.stderr)
+    try:
+        execute(plan)
+    except Exception as error:  # the sweep carries on, whatever went wrong in one run
+        if not isinstance(error, UserError):
+            traceback.print_exc()
+        (plan.folder / ERROR).write_text(str(error) if isinstance(error, UserError) else repr(error))
+
+
+def _summary(plans: Sequence[Plan]) -> str:
+    sections: dict[str, list[list[str]]] = {}
+    for plan in plans:
+        heading, ranking = plan.heading, plan.heading.ranking
+        if plan.finished:
+            score = read_record(plan.folder / RECORD).record.scores[ranking.protocol]
+            result = f"{percent(score.f)} {interval(score.intervals['f'])}"
+        else:
+            error = plan.folder / ERROR
+            result = f"failed: {error.read_text() if error.exists() else 'the job was stopped'}"
+        title = ranking.title + (f" ({ranking.note})" if ranking.note else "")
+        rows = sections.setdefault(title, [["method", "seed", "run", f"{ranking.protocol} F [95%]"]])
+        rows.append([heading.method, str(heading.seed), heading.name, result])
+    return "\n\n".join(f"{title}\n{aligned(rows)}" for title, rows in sections.items())

@@ -1,0 +1,119 @@
+"""What a paper trains in: the shared loop, stage by stage, with progress shown and weights reused."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from torch import nn
+from tqdm import tqdm
+
+from curvebench.common.annotations import Detection, Scene
+from curvebench.common.hardware import Hardware
+from curvebench.common.inference import Detector, Viewing
+from curvebench.common.paper import AnyPaper
+from curvebench.common.recipe import Recipe
+from curvebench.common.training import History, fit
+from curvebench.datasets.splits import fingerprint
+from curvebench.suite.drawing import contact_sheet, overlay, save_picture
+from curvebench.suite.folders import home
+from curvebench.suite.provenance import digest, weights_digest
+from curvebench.suite.thresholds import detect_all, pick
+from curvebench.suite.tracking import LiveRun
+
+REVIEW_IMAGES, PICTURE_IMAGES = 32, 6
+
+
+@dataclass
+class Reviewer:
+    """Looks at a network on held-out images."""
+
+    heldout: Sequence[Scene]
+    protocol: str
+    viewing: Viewing
+    hardware: Hardware
+    picture: Path
+
+    def draw(self, predictions: Sequence[Sequence[Detection]]) -> None:
+        shown = zip(self.heldout, predictions[:PICTURE_IMAGES], strict=False)
+        save_picture(contact_sheet([overlay(scene, found) for scene, found in shown]), self.picture)
+
+    def glance(self, paper: AnyPaper, network: nn.Module) -> float:
+        """F on a few images, at the default threshold and one scale."""
+        detector = Detector(paper, network, replace(self.viewing, scales=(1.0,)), self.hardware)
+        choice = pick(detector, self.heldout[:REVIEW_IMAGES], self.protocol, paper.thresholds[2:3])
+        self.draw(choice.predictions)
+        return choice.f
+
+
+@dataclass
+class Progress:
+    """One stage's `Observer`: a bar on a terminal, and a line at each review anywhere."""
+
+    paper: AnyPaper
+    stage: str
+    steps: int
+    reviewer: Reviewer
+    live: LiveRun
+    shown: dict[str, str] = field(default_factory=dict)
+    bar: Any = None
+
+    def review(self, network: nn.Module) -> dict[str, float]:
+        return {"heldout_f": self.reviewer.glance(self.paper, network)}
+
+    def advanced(self, step: int, values: dict[str, float]) -> None:
+        if self.bar is None:
+            if step > 1:
+                print(f"Resuming {self.stage} from step {step - 1}.", file=sys.stderr)
+            self.bar = tqdm(desc=self.stage, total=self.steps, initial=step - 1, disable=None, smoothing=0.02)
+        self.bar.update()
+        if values:
+            self.shown["loss"] = f"{values['loss']:.3f}"
+            self.live.log(self.stage, step, values)
+        if "heldout_f" in values:
+            self.shown["held-out F"] = f"{100 * values['heldout_f']:.1f}"
+            figures = ", ".join(f"{name} {value}" for name, value in self.shown.items())
+            tqdm.write(f"{self.stage}: step {step} of {self.steps}, {figures}", sys.stderr)
+            self.live.attach(self.reviewer.picture)
+        self.bar.set_postfix(self.shown, refresh=False)
+        if step == self.steps:
+            self.bar.close()
+
+
+@dataclass
+class SharedWorkshop:
+    """A stage's checkpoint is named by all that decides it. So runs that differ only later share it."""
+
+    data: Mapping[str, Sequence[Scene]]
+    recipe: Recipe
+    source: str
+    """A digest of the code that trains."""
+    reviewer: Reviewer
+    live: LiveRun
+    stages: dict[str, History] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+
+    def fit(
+        self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene], stage: str = "train", share: float = 1.0
+    ) -> None:
+        schedule = replace(self.recipe.schedule, crops=round(self.recipe.schedule.crops * share))
+        recipe = replace(self.recipe, schedule=schedule)
+        switches = [
+            (f.name, repr(getattr(paper, f.name))) for f in fields(paper) if f.name not in paper.decoding_switches
+        ]
+        key = digest(
+            self.source, type(paper).__name__, switches, asdict(recipe), fingerprint(scenes), weights_digest(network)
+        )
+        checkpoint = home() / "stages" / f"{key}.pt"
+        progress = Progress(paper, stage, schedule.steps, self.reviewer, self.live)
+        with FileLock(checkpoint.with_suffix(".lock")):  # a run that needs the same weights waits for them
+            self.stages[stage] = fit(paper, network, scenes, recipe, self.reviewer.hardware, checkpoint, progress)
+
+    def detect(self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene]) -> list[list[Detection]]:
+        detector = Detector(paper, network, replace(self.reviewer.viewing, scales=(1.0,)), self.reviewer.hardware)
+        return detect_all(detector, scenes, paper.thresholds[2:3])[0]
+
+    def log(self, name: str, value: float) -> None:
+        self.figures[name] = value
