@@ -13,13 +13,13 @@ def conv_block(inputs: int, outputs: int, size: int = 3) -> nn.Sequential:
     )
 
 
-def upsample(features: Tensor, like: Tensor) -> Tensor:
-    return F.interpolate(features, size=like.shape[-2:], mode="nearest")
+def upsample(features: Tensor, like: Tensor, mode: str = "nearest") -> Tensor:
+    return F.interpolate(features, size=like.shape[-2:], mode=mode)
 
 
-def concatenate_upsampled(levels: Sequence[Tensor]) -> Tensor:
+def concatenate_upsampled(levels: Sequence[Tensor], mode: str = "nearest") -> Tensor:
     """Stack all levels at the resolution of the first."""
-    return torch.cat([levels[0], *(upsample(level, levels[0]) for level in levels[1:])], dim=1)
+    return torch.cat([levels[0], *(upsample(level, levels[0], mode) for level in levels[1:])], dim=1)
 
 
 class FusedPyramid(nn.Module):
@@ -56,7 +56,7 @@ class MergeBranch(nn.Module):
     def forward(self, features: Sequence[Tensor]) -> Tensor:
         merged = features[-1]
         for merge, skip in zip(self.merges, features[-2::-1], strict=True):
-            merged = merge(torch.cat([upsample(merged, skip), skip], dim=1))
+            merged = merge(torch.cat([upsample(merged, skip, "bilinear"), skip], dim=1))
         return merged
 
 

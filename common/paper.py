@@ -37,13 +37,18 @@ class Paper(ABC, Generic[Network, Targets, Outputs]):
     """
 
     architecture: Architecture
-
-    thresholds: ClassVar[tuple[float, float, float, float, float]]
+    thresholds: tuple[float, float, float, float, float]
     """The values of `decode`'s threshold that are tried on held-out images. The middle one is the default."""
+
     decoding_switches: ClassVar[tuple[str, ...]] = ()
     """Switches that `encode`, `network` and `losses` never read: runs that differ only in these share weights."""
     roles: ClassVar[tuple[str, ...]] = ("source",)
     """The data that `train` needs."""
+
+    def training_switches(self) -> str:
+        """Names this method with every setting that can change its weights."""
+        skipped = ("thresholds", *self.decoding_switches)
+        return repr((type(self).__name__, {name: value for name, value in vars(self).items() if name not in skipped}))
 
     @abstractmethod
     def encode(self, labels: Labels) -> tuple[Targets, int]:

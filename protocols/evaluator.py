@@ -12,6 +12,7 @@ from curvebench.common.annotations import Detection, Word
 from curvebench.common.errors import UserError
 from curvebench.protocols import deteval, one_to_one
 from curvebench.protocols.matching import Matching
+from curvebench.protocols.mistakes import Mistakes, classify
 from curvebench.protocols.overlaps import Overlaps, compute_overlaps
 from curvebench.protocols.regions import Geometry, Regions
 from curvebench.protocols.scores import Score, score_matching
@@ -71,6 +72,9 @@ class Evaluator:
     def at_iou(self, threshold: float) -> Score:
         """The `iou` rule with another threshold than 0.5."""
         return score_matching(one_to_one.iou(self._overlaps_of("even-odd"), threshold), len(self._images[0]), False)
+
+    def mistakes(self) -> Mistakes:
+        return classify(one_to_one.iou(self._overlaps_of("even-odd")), len(self._images[0]))
 
     def axes_look_swapped(self) -> bool:
         """Whether exchanging the predictions' x and y would score far higher."""

@@ -33,6 +33,12 @@ def resampled_totals(tallies: Array) -> Array:
     return np.concatenate(totals)
 
 
+def spanned(samples: Array) -> tuple[float, float]:
+    """The range of the middle 95%."""
+    ranked, tail = np.sort(samples), len(samples) // 40
+    return float(ranked[tail]), float(ranked[-1 - tail])
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
     """One protocol's result. All measures are fractions."""
@@ -49,9 +55,7 @@ class Score:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% percentile bootstrap intervals over images, for `precision`, `recall` and `f`."""
-        ranked = np.sort(pooled(resampled_totals(self.tallies)), axis=0)
-        tail = RESAMPLES // 40
-        return {name: (float(ranked[tail, i]), float(ranked[-1 - tail, i])) for i, name in enumerate(MEASURES)}
+        return dict(zip(MEASURES, map(spanned, pooled(resampled_totals(self.tallies)).T), strict=True))
 
     def summary(self) -> dict[str, Any]:
         """The measures and counts, as records and `--json` give them."""

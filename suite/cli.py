@@ -60,7 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     leaderboard.add_argument("--port", type=int, default=5000)
 
     tables = command("tables", "write paper-style tables and plots from the records")
-    tables.add_argument("--out", type=Path, metavar="DIR", help="default: results/tables in a checkout, or ./tables")
+    tables.add_argument("--out", type=Path, metavar="DIR", help="default: results/tables, or tables in the home folder")
     tables.add_argument("--mine", action="store_true", help="include your own runs")
 
     report = command("report", "write a page of a run's worst images, by kind of error")

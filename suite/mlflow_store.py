@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
@@ -70,7 +69,7 @@ class Store:
     def run_for(self, heading: Heading) -> str:
         experiment = self.experiment_for(heading.ranking)
         with self.lock:
-            found = self.client.search_runs([experiment], f"tags.`{ID_TAG}` = '{_plain(heading.id)}'", max_results=1)
+            found = self.client.search_runs([experiment], f"tags.`{ID_TAG}` = '{heading.id}'", max_results=1)
             return found[0].info.run_id if found else self._create(heading, None)
 
     def _create(self, heading: Heading, started: int | None) -> str:
@@ -124,10 +123,6 @@ class Store:
                 self.client.log_artifact(run_id, str(file))
         self.client.set_terminated(run_id, end_time=ended)
         self.client.log_batch(run_id, tags=[RunTag(CONTENT_TAG, content)])  # last, so a broken import is repeated
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"\W", "", text)
 
 
 def _figures(record: Record) -> dict[str, float]:

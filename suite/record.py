@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
@@ -26,20 +26,24 @@ class Data(BaseModel):
 class Ranking(BaseModel):
     """Runs are comparable when they have the same `key`."""
 
-    key: str
+    key: Annotated[str, Field(pattern=r"^\w+$")]
     """A digest of the data, the scored split, the protocol and everything that the budget fixes."""
     title: str
     protocol: str
     note: str
     """What a reader of any of its scores must be told about the data."""
 
+    @property
+    def caption(self) -> str:
+        return f"{self.title} ({self.note})" if self.note else self.title
+
 
 class Heading(BaseModel):
     """What is known before training."""
 
     format: int = FORMAT
-    name: str
-    id: str
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    id: Annotated[str, Field(pattern=r"^\w+$")]
     paper: str
     title: str
     variant: str
@@ -110,8 +114,12 @@ class Stored(NamedTuple):
     path: Path
 
     @property
+    def is_own(self) -> bool:
+        return self.path.name == RECORD
+
+    @property
     def predictions(self) -> Path:
-        return self.path.with_name(PREDICTIONS) if self.path.name == RECORD else self.path.with_suffix(".zip")
+        return self.path.with_name(PREDICTIONS) if self.is_own else self.path.with_suffix(".zip")
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -56,8 +56,10 @@ def _train_and_score(plan: Plan, live: LiveRun) -> Record:
     detector = Detector(paper, network, plan.viewing, plan.hardware)
     choice = pick(detector, plan.heldout, protocol, paper.thresholds)
     reviewer.draw(choice.predictions)
-    detector.network_seconds = detector.decoding_seconds = 0.0
-    predictions = above(detect_all(detector, plan.scored, [choice.decoding])[0], choice.min_score)
+    predictions, decodings = choice.predictions, len(paper.thresholds)
+    if heading.split == "test":
+        detector, decodings = Detector(paper, network, plan.viewing, plan.hardware), 1
+        predictions = above(detect_all(detector, plan.scored, [choice.decoding])[0], choice.min_score)
     save_predictions(plan.folder / PREDICTIONS, plan.scored, predictions)
     scoring = score_predictions(plan.folder / PREDICTIONS, plan.scored)
 
@@ -66,7 +68,7 @@ def _train_and_score(plan: Plan, live: LiveRun) -> Record:
         "waiting_for_data": sum(stage.waiting_seconds for stage in workshop.stages.values()),
         "scoring": time.perf_counter() - started,
         "network_per_image": detector.network_seconds / len(plan.scored),
-        "decoding_per_image": detector.decoding_seconds / len(plan.scored),
+        "decoding_per_image": detector.decoding_seconds / len(plan.scored) / decodings,
     }
     return Record.model_validate(
         {

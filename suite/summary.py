@@ -1,26 +1,16 @@
 """What a run prints when it ends: its scores, the paper's, and why the two may differ."""
 
-import csv
-
-from curvebench.suite.folders import RESULTS
+from curvebench.suite.figures import reported
 from curvebench.suite.record import PICTURE, Record, Stored
 from curvebench.suite.text import aligned, duration, score_table
-
-
-def reported(paper: str, dataset: str) -> list[dict[str, str]]:
-    """The paper's own published scores on a dataset, as published."""
-    with (RESULTS / "reported.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if (row["method"], row["dataset"]) == (paper, dataset) and row["f"]]
-    return [row for row in rows if "paper" in row["variant"]] or rows
 
 
 def summarise(stored: Stored) -> str:
     record, folder = stored.record, stored.path.parent
     images = "test images" if record.split == "test" else "held-out images, on which the thresholds were picked too"
-    note = f" ({record.ranking.note})" if record.ranking.note else ""
     timings, thresholds = record.timings, record.thresholds
     lines = [
-        f"{record.method}, seed {record.seed}: {record.ranking.title}{note}",
+        f"{record.method}, seed {record.seed}: {record.ranking.caption}",
         f"Scored on {len(record.images)} {images}.",
         "",
         score_table({name: score.model_dump() for name, score in record.scores.items()}),
@@ -28,8 +18,8 @@ def summarise(stored: Stored) -> str:
         f"Thresholds: decoding {thresholds['decoding']:g}, minimum score {thresholds['min_score']:g}, "
         f"picked under {record.ranking.protocol} on held-out images.",
         f"Training took {duration(timings['training'])}, {timings['waiting_for_data'] / timings['training']:.0%} of it "
-        f"waiting for data. At {record.long_side} px an image takes {1000 * timings['network_per_image']:.0f} ms in the "
-        f"network and {1000 * timings['decoding_per_image']:.1f} ms to decode, on {record.hardware['device']}.",
+        f"waiting for data. At {record.long_side} px an image takes {1000 * timings['network_per_image']:.0f} ms in "
+        f"the network and {1000 * timings['decoding_per_image']:.1f} ms to decode, on {record.hardware['device']}.",
     ]
     if given_up := sum(stage.words_given_up for stage in record.stages.values()):
         lines.append(f"{given_up} words in training crops could not be represented, and were ignored.")
@@ -53,12 +43,13 @@ def _published(record: Record) -> list[str]:
     table = [["published", "P", "R", "F", "backbone", "extra data", "protocol", "source"]]
     table += [[row[column] or "?" for column in columns] for row in rows]
     budget = record.config["budget"]
+    network = budget["architecture"]
     return [
         "",
         aligned(table),
         "",
         "Known differences from the published setting:",
-        f"- Network: {budget['architecture']['backbone']} with {budget['architecture']['width']}-channel necks and heads.",
+        f"- Network: {network['backbone']} with {network['width']}-channel necks and heads.",
         f"- Training: {budget['schedule']['crops']:,} crops of {budget['augmentation']['crop']} px under the shared "
         "optimiser and augmentation, with no extra data and a tenth of the images held out.",
         f"- Test: long side {record.long_side} px, the last checkpoint, and thresholds that never saw the test split.",

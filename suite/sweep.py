@@ -69,9 +69,8 @@ def _expected_seconds(plans: Sequence[Plan]) -> float:
     timed: dict[str, float] = {}
     trained = {}
     for plan in plans:
-        paper, options = plan.settings.paper, plan.settings.options
-        switches = {name: value for name, value in vars(paper).items() if name not in paper.decoding_switches}
-        kind = repr((options.paper.name, switches, options.budget, options.dataset))
+        options = plan.settings.options
+        kind = repr((plan.settings.paper.training_switches(), options.budget, options.dataset))
         if kind not in timed:
             timed[kind] = plan.expected_seconds()
         trained[kind, plan.recipe] = timed[kind]
@@ -113,7 +112,6 @@ def _summary(plans: Sequence[Plan]) -> str:
         else:
             error = plan.folder / ERROR
             result = f"failed: {error.read_text() if error.exists() else 'the job was stopped'}"
-        title = ranking.title + (f" ({ranking.note})" if ranking.note else "")
-        rows = sections.setdefault(title, [["method", "seed", "run", f"{ranking.protocol} F [95%]"]])
+        rows = sections.setdefault(ranking.caption, [["method", "seed", "run", f"{ranking.protocol} F [95%]"]])
         rows.append([heading.method, str(heading.seed), heading.name, result])
     return "\n\n".join(f"{title}\n{aligned(rows)}" for title, rows in sections.items())

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -100,12 +100,8 @@ class SharedWorkshop:
     ) -> None:
         schedule = replace(self.recipe.schedule, crops=round(self.recipe.schedule.crops * share))
         recipe = replace(self.recipe, schedule=schedule)
-        switches = [
-            (f.name, repr(getattr(paper, f.name))) for f in fields(paper) if f.name not in paper.decoding_switches
-        ]
-        key = digest(
-            self.source, type(paper).__name__, switches, asdict(recipe), fingerprint(scenes), weights_digest(network)
-        )
+        start = weights_digest(network)
+        key = digest(self.source, paper.training_switches(), asdict(recipe), fingerprint(scenes), start)
         checkpoint = home() / "stages" / f"{key}.pt"
         progress = Progress(paper, stage, schedule.steps, self.reviewer, self.live)
         with FileLock(checkpoint.with_suffix(".lock")):  # a run that needs the same weights waits for them

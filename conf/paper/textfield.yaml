@@ -1,4 +1,5 @@
 name: textfield
 title: TextField
 learning_rate: 0.003
+thresholds: [0.3, 0.4, 0.5, 0.59, 0.69]
 instance_balance: true

@@ -39,7 +39,6 @@ class DBNet(Paper[Network, Targets, Array]):
     deformable: bool
     grow_ratio: Annotated[float, Field(ge=0, le=10)]
 
-    thresholds = (0.2, 0.25, 0.3, 0.4, 0.5)
     decoding_switches = ("grow_ratio",)
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:

@@ -25,6 +25,8 @@ class Targets(NamedTuple):
     core: Tensor
     geometry: Tensor
     """In cells. RBOX: four distances and the angle. QUAD: x and y offsets to the four corners."""
+    weight: Tensor
+    """Of each cell in the geometry loss: 0 off the cores."""
     valid: Tensor
 
 
@@ -51,9 +53,9 @@ def quad_loss(predicted: Tensor, true: Tensor) -> Tensor:
 class EAST(Paper[nn.Sequential, Targets, Array]):
     geometry: Literal["rbox", "quad"]
     score_loss: Literal["balanced", "dice"]
+    balance_words: bool
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
 
-    thresholds = (0.5, 0.7, 0.8, 0.9, 0.95)
     decoding_switches = ("nms_threshold",)
 
     @property
@@ -63,15 +65,17 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         canvas = Canvas(labels.words, labels.size, rbox.STRIDE)
         core, geometry = np.zeros(canvas.shape, bool), np.zeros((self.channels, *canvas.shape), np.float32)
+        weight = np.zeros(canvas.shape, np.float32)
         for _, quadrilateral, window, cells in rbox.word_cores(canvas):
             points = centers(window, cells)
             core[window] |= cells
+            weight[window][cells] = 1 / len(points) if self.balance_words else 1
             geometry[:, *window][:, cells] = (
                 rbox.rbox_geometry(points, min_area_rectangle(quadrilateral))
                 if self.geometry == "rbox"
                 else (quadrilateral - points[:, None]).reshape(-1, 8).T
             )
-        return Targets(*map(torch.from_numpy, (core, geometry, canvas.valid))), canvas.given_up
+        return Targets(*map(torch.from_numpy, (core, geometry, weight * canvas.valid, canvas.valid))), canvas.given_up
 
     def network(self) -> nn.Sequential:
         backbone, width = Backbone(self.architecture), self.architecture.width
@@ -87,7 +91,7 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
 
     def losses(self, network: nn.Sequential, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         logits, geometry = self._predict(network, images)
-        positive = targets.core & targets.valid
+        positive = targets.weight
         if self.score_loss == "dice":  # pooled over the batch, so that crops without text teach too
             score = dice_loss(*(maps.flatten(0, 1) for maps in (logits.sigmoid(), targets.core, targets.valid)))
         else:

@@ -67,7 +67,6 @@ class FOTS(Paper[Network, Targets, Outputs]):
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
     lexicon: FilePath | None
 
-    thresholds = (0.3, 0.4, 0.5, 0.65, 0.8)
     decoding_switches = ("nms_threshold", "lexicon")
 
     def __post_init__(self) -> None:

@@ -55,8 +55,6 @@ class TwoScales(nn.Module):
 class MSR(Paper[nn.Sequential, Targets, Array]):
     multi_scale: bool
 
-    thresholds = (0.3, 0.4, 0.5, 0.65, 0.8)
-
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         canvas = Canvas(labels.words, labels.size, self.architecture.stride)
         central, offsets = np.zeros(canvas.shape, bool), np.zeros((2, *canvas.shape), np.float32)

@@ -33,7 +33,6 @@ class PSENet(Paper[nn.Sequential, Targets, Array]):
     min_scale: Annotated[float, Field(gt=0, le=1)]
     expand: bool
 
-    thresholds = (0.3, 0.4, 0.5, 0.65, 0.8)
     decoding_switches = ("expand",)
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:

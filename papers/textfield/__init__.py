@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from curvebench.common.annotations import Array, Detection
 from curvebench.common.backbone import Backbone
 from curvebench.common.losses import masked_mean, with_hard_negatives
-from curvebench.common.necks import MapHead, conv_block
+from curvebench.common.necks import MapHead, concatenate_upsampled, conv_block
 from curvebench.common.paper import Labels, Paper
 from curvebench.common.raster import Canvas, centers, fill, to_border
 from curvebench.papers.textfield.decoder import decode
@@ -40,16 +40,13 @@ class SideBranches(nn.Module):
         self.mix = conv_block(len(channels) * (width // 2), width, 1)
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:
-        finest, *coarser = (branch(level) for branch, level in zip(self.branches, features, strict=True))
-        upsampled = [F.interpolate(level, size=finest.shape[-2:], mode="bilinear") for level in coarser]
-        return self.mix(torch.cat([finest, *upsampled], dim=1))
+        levels = [branch(level) for branch, level in zip(self.branches, features, strict=True)]
+        return self.mix(concatenate_upsampled(levels, "bilinear"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextField(Paper[nn.Sequential, Targets, Array]):
     instance_balance: bool
-
-    thresholds = (0.3, 0.4, 0.5, 0.59, 0.69)
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         canvas = Canvas(labels.words, labels.size, self.architecture.stride)

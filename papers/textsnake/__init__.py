@@ -27,7 +27,6 @@ class TextSnake(Paper[nn.Sequential, Targets, Array]):
     balance_words: bool
     radius_scale: Annotated[float, Field(gt=0, le=4)]
 
-    thresholds = (0.3, 0.4, 0.5, 0.6, 0.7)
     decoding_switches = ("radius_scale",)
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:

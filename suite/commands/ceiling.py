@@ -1,23 +1,18 @@
 """`curvebench ceiling`."""
 
-import csv
 import json
 from argparse import Namespace
-from typing import Any
 
 from tqdm import tqdm
 
 from curvebench.common.errors import UserError
-from curvebench.common.files import replacing
 from curvebench.common.inference import round_trip
 from curvebench.protocols import Evaluator
-from curvebench.suite.folders import RESULTS, checkout
+from curvebench.suite.figures import enter_figures
+from curvebench.suite.folders import checkout
 from curvebench.suite.plan import Plan
 from curvebench.suite.settings import read_settings
 from curvebench.suite.text import percent
-
-CEILINGS = RESULTS / "ceilings.csv"
-KEY = ("dataset", "budget", "method")
 
 
 def main(arguments: Namespace) -> None:
@@ -39,21 +34,10 @@ def main(arguments: Namespace) -> None:
         "note": heading.ranking.note,
     }
     if arguments.publish:
-        _publish(result)
-    note = f" ({heading.ranking.note})" if heading.ranking.note else ""
+        enter_figures("ceilings", [result | {name: f"{result[name]:.5f}" for name in ("f50", "f75")}])
     print(
         json.dumps(result)
         if arguments.json
-        else f"Ceiling of {heading.method} on {heading.ranking.title}{note}, at {heading.long_side} px: "
+        else f"Ceiling of {heading.method} on {heading.ranking.caption}, at {heading.long_side} px: "
         f"F {percent(evaluator.at_iou(0.5).f)} at IoU 0.5, {percent(evaluator.at_iou(0.75).f)} at 0.75."
     )
-
-
-def _publish(result: dict[str, Any]) -> None:
-    old = list(csv.DictReader(CEILINGS.read_text().splitlines())) if CEILINGS.exists() else []
-    new = {name: round(value, 5) if isinstance(value, float) else value for name, value in result.items()}
-    rows = {tuple(row[name] for name in KEY): row for row in [*old, new]}
-    with replacing(CEILINGS) as scratch, scratch.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(result), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows[key] for key in sorted(rows))

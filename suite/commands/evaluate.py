@@ -4,11 +4,12 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from curvebench.common.annotations import Scene
 from curvebench.common.errors import UserError
-from curvebench.datasets.formats.files import Entry, by_key
+from curvebench.datasets.formats.files import Entry, by_key, image_key
 from curvebench.datasets.formats.layout import parse_layout
 from curvebench.datasets.formats.read import read_labels, read_predictions
 from curvebench.protocols import Evaluator, Score
@@ -48,10 +49,8 @@ def main(arguments: Namespace) -> None:
     if arguments.report:
         from curvebench.suite.report import write_report
 
-        scenes = dataset.split("test").scenes if dataset else _scenes(entries, arguments)
-        write_report(
-            arguments.report, arguments.pred.name, note, scenes, arguments.pred, layout, deciding, arguments.order
-        )
+        scenes = _in_order(dataset.split("test").scenes, names) if dataset else _scenes(entries, arguments.images)
+        write_report(arguments.report, arguments.pred.name + (f" ({note})" if note else ""), scenes, detections)
     if missing:
         print(f"{missing} of {len(names)} images have no prediction file, and so no detections.", file=sys.stderr)
     summaries = {name: _summary(score, names, arguments.details) for name, score in scores.items()}
@@ -62,10 +61,15 @@ def main(arguments: Namespace) -> None:
         print(f"{len(names)} images" + (f" ({note})" if note else "") + f"\n{score_table(summaries)}")
 
 
-def _scenes(entries: Sequence[Entry], arguments: Namespace) -> Sequence[Scene]:
+def _in_order(scenes: Sequence[Scene], names: Sequence[str]) -> list[Scene]:
+    keyed = by_key(((scene.name, scene) for scene in scenes), "the dataset")
+    return [keyed[image_key(name)] for name in names]
+
+
+def _scenes(entries: Sequence[Entry], folder: Path) -> Sequence[Scene]:
     from curvebench.datasets.splits import pair_with_images
 
-    return pair_with_images([entry._replace(source=entry.source or entry.image) for entry in entries], arguments.images)
+    return pair_with_images([entry._replace(source=entry.source or entry.image) for entry in entries], folder)
 
 
 def _summary(score: Score, names: Sequence[str], details: bool) -> dict[str, Any]:

@@ -1,0 +1,76 @@
+"""Methods over their seeds, and whether a difference between two is real."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from curvebench.common.annotations import Array
+from curvebench.protocols.scores import pooled, resampled_totals, spanned
+from curvebench.suite.record import Record
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One method's runs in one ranking, a run for each seed. Its score is their mean."""
+
+    runs: Sequence[Record]
+
+    @property
+    def first(self) -> Record:
+        return self.runs[0]
+
+    def mean(self, protocol: str, measure: str = "f") -> float:
+        return float(np.mean([getattr(run.scores[protocol], measure) for run in self.runs]))
+
+    def spread(self, protocol: str) -> float | None:
+        """The range of F over seeds."""
+        return float(np.ptp([run.scores[protocol].f for run in self.runs])) if len(self.runs) > 1 else None
+
+    def interval(self, protocol: str) -> tuple[float, float]:
+        if len(self.runs) == 1:
+            return self.first.scores[protocol].intervals["f"]
+        return spanned(_resampled_f(self.runs, protocol).mean(axis=1))
+
+
+class Difference(NamedTuple):
+    value: float
+    interval: tuple[float, float]
+    spread: float | None
+    """The larger of the two ranges over seeds; None if neither method has several."""
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.interval
+        if low <= 0 <= high or abs(self.value) <= (self.spread or 0):
+            return "unresolved"
+        return "resolved" if self.spread is not None else "resolved on one seed"
+
+
+def _resampled_f(runs: Sequence[Record], protocol: str) -> Array:
+    """`(resamples, runs)`. Every run is scored on the same draws of images."""
+    tallies = np.hstack([np.array(run.tallies[protocol], float).T for run in runs])
+    return pooled(resampled_totals(tallies).reshape(-1, len(runs), 4))[..., 2]
+
+
+def difference(one: Entrant, other: Entrant, protocol: str) -> Difference:
+    """`one`'s F less `other`'s, with its paired bootstrap interval."""
+    ones, others = np.split(_resampled_f([*one.runs, *other.runs], protocol), [len(one.runs)], axis=1)
+    spreads = [spread for entrant in (one, other) if (spread := entrant.spread(protocol)) is not None]
+    bounds = spanned(ones.mean(axis=1) - others.mean(axis=1))
+    return Difference(one.mean(protocol) - other.mean(protocol), bounds, max(spreads, default=None))
+
+
+def rankings(records: Iterable[Record]) -> list[list[Entrant]]:
+    """Each set of comparable runs, best first. Runs are seeds of one method only if their code and config agree."""
+    grouped: dict[str, dict[tuple[str, str], list[Record]]] = {}
+    for record in sorted(records, key=lambda record: (record.seed, record.id)):
+        ranking = grouped.setdefault(record.ranking.key, {})
+        ranking.setdefault((repr(record.config | {"seed": None}), record.source["digest"]), []).append(record)
+    ranked = (sorted(map(Entrant, ranking.values()), key=_standing) for ranking in grouped.values())
+    return sorted(ranked, key=lambda ranking: (ranking[0].first.ranking.title, ranking[0].first.ranking.key))
+
+
+def _standing(entrant: Entrant) -> tuple[float, str]:
+    return -entrant.mean(entrant.first.ranking.protocol), entrant.first.name

@@ -1,0 +1,130 @@
+"""The tables that papers print, from records."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from curvebench.suite.comparison import Entrant, difference
+from curvebench.suite.figures import milliseconds, read_figures, reported
+from curvebench.suite.formats import Table
+from curvebench.suite.text import interval, percent
+
+
+def ranking_tables(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Table]]:
+    """One ranking's tables by name, without those that would be empty."""
+    makers = {
+        "scores": scores,
+        "published": published,
+        "protocols": protocols,
+        "slices": slices,
+        "ablations": ablations,
+    }
+    for name, make in makers.items():
+        if (table := make(ranking)).rows:
+            yield name, table
+
+
+def _caption(ranking: Sequence[Entrant], text: str) -> str:
+    return f"{ranking[0].first.ranking.caption}. {text}"
+
+
+def _with_interval(entrant: Entrant, protocol: str) -> str:
+    return f"{percent(entrant.mean(protocol))} {interval(entrant.interval(protocol))}"
+
+
+def scores(ranking: Sequence[Entrant]) -> Table:
+    protocol = ranking[0].first.ranking.protocol
+    others = [name for name in ("iou", "e2e") if name != protocol and any(name in e.first.scores for e in ranking)]
+    rows = []
+    for entrant, below in zip(ranking, [*ranking[1:], None], strict=True):
+        run, spread, speed = entrant.first, entrant.spread(protocol), milliseconds(entrant.first)
+        rows.append(
+            [
+                run.method,
+                *(percent(entrant.mean(protocol, measure)) for measure in ("precision", "recall")),
+                _with_interval(entrant, protocol),
+                *(percent(entrant.mean(name)) if name in run.scores else "" for name in others),
+                str(len(entrant.runs)) + ("" if spread is None else f", range {percent(spread)}"),
+                difference(entrant, below, protocol).verdict if below else "",
+                f"{run.parameters / 1e6:.1f}",
+                *(("", "") if speed is None else (f"{speed.network:.0f}", f"{speed.decoding:.1f}")),
+            ]
+        )
+    header = ["Method", "P", "R", "F [95%]", *(f"F ({name})" for name in others), "Seeds", "Lead over next"]
+    text = f"Scores under {protocol}, in percent, with bootstrap intervals over {len(ranking[0].first.images)} images."
+    if timed := next(filter(None, (milliseconds(entrant.first) for entrant in ranking)), None):
+        text += f" Milliseconds per image at {ranking[0].first.long_side} px on {timed.device}."
+    return Table(_caption(ranking, text), [*header, "Params (M)", "Net (ms)", "Decode (ms)"], rows)
+
+
+def published(ranking: Sequence[Entrant]) -> Table:
+    protocol = ranking[0].first.ranking.protocol
+    columns = ("f", "variant", "backbone", "extra_data", "protocol", "source")
+    rows = [
+        [entrant.first.title, _with_interval(entrant, protocol), *(row[column] or "?" for column in columns)]
+        for entrant in ranking
+        if not entrant.first.variant
+        for row in reported(entrant.first.paper, entrant.first.dataset)
+    ]
+    header = ["Method", "Our F [95%]", "Published F", "Variant", "Backbone", "Extra data", "Protocol", "Source"]
+    text = f"Our F under {protocol} beside F as published. The settings differ, so this is context, not a ranking."
+    return Table(_caption(ranking, text), header, rows)
+
+
+def protocols(ranking: Sequence[Entrant]) -> Table:
+    names = [name for name in ranking[0].first.scores if all(name in entrant.first.scores for entrant in ranking)]
+    means = np.array([[entrant.mean(name) for name in names] for entrant in ranking])
+    places = np.stack([1 + np.searchsorted(np.sort(-column), -column) for column in means.T], axis=1)
+    own = names.index(ranking[0].first.ranking.protocol)
+    rows = [
+        [entrant.first.method, *(percent(f) + f" ({p})" * int(p != at[own]) for f, p in zip(values, at, strict=True))]
+        for entrant, values, at in zip(ranking, means, places, strict=True)
+    ]
+    text = f"F of the same predictions under each protocol. A place in brackets differs from that under {names[own]}."
+    return Table(_caption(ranking, text), ["Method", *names], rows)
+
+
+def slices(ranking: Sequence[Entrant]) -> Table:
+    totals = {name: total for name, (_, total) in ranking[0].first.slices.items() if total}
+
+    def recall(entrant: Entrant, name: str) -> str:
+        return percent(sum(run.slices[name][0] for run in entrant.runs) / len(entrant.runs) / totals[name])
+
+    rows = [[entrant.first.method, *(recall(entrant, name) for name in totals)] for entrant in ranking]
+    header = ["Method", *(f"{name} ({total})" for name, total in totals.items())]
+    return Table(_caption(ranking, "Recall under iou by kind of word, with the number of such words."), header, rows)
+
+
+def ablation_pairs(ranking: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:
+    """Each variant with its paper's default."""
+    defaults = {entrant.first.paper: entrant for entrant in reversed(ranking) if not entrant.first.variant}
+    pairs = [(e, defaults[e.first.paper]) for e in ranking if e.first.variant and e.first.paper in defaults]
+    return sorted(pairs, key=lambda pair: pair[0].first.method)
+
+
+def ablations(ranking: Sequence[Entrant]) -> Table:
+    protocol = ranking[0].first.ranking.protocol
+    rows = []
+    for variant, default in ablation_pairs(ranking):
+        found = difference(variant, default, protocol)
+        change = f"{100 * found.value:+.1f} {interval(found.interval)}"
+        means = (percent(entrant.mean(protocol)) for entrant in (variant, default))
+        rows.append([variant.first.title, variant.first.variant, *means, change, found.verdict])
+    text = f"Each variant against its method's default, under {protocol}, with a paired bootstrap interval."
+    return Table(_caption(ranking, text), ["Method", "Variant", "F", "Default F", "Change [95%]", "Verdict"], rows)
+
+
+def ceilings() -> Table:
+    rows = [
+        [
+            row["dataset"],
+            row["method"],
+            row["long_side"],
+            percent(float(row["f50"])),
+            percent(float(row["f75"])),
+            row["note"],
+        ]
+        for row in read_figures("ceilings")
+    ]
+    text = "Ceilings: F when each method's own targets are decoded, with no network, on the test split."
+    return Table(text, ["Dataset", "Method", "Long side", "F at IoU 0.5", "F at IoU 0.75", "Copy"], rows)
