@@ -51,7 +51,7 @@ def detect_hardware(
 
 
 def channels_last(network: nn.Module) -> nn.Module:
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def keep_freed_memory() -> None:

@@ -1,13 +1,14 @@
 """EAST's shrunk quadrilaterals and rotated boxes (RBOX), which FOTS builds on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from curvebench.common.annotations import Array, Detection, Polygon
+from curvebench.common.annotations import Array, Detection, Polygon, Size, Word
 from curvebench.common.geometry import from_top_left, min_area_rectangle
 from curvebench.common.nms import locality_aware_nms
 from curvebench.common.raster import Canvas, Window, fill
@@ -42,15 +43,33 @@ def shrink_quadrilateral(quadrilateral: Polygon) -> Polygon:
     return np.array([(corner.real, corner.imag) for corner in corners])
 
 
-def word_cores(canvas: Canvas) -> Iterator[tuple[int, Polygon, Window, Array]]:
-    """For each word: its index, its quadrilateral, and the cells of the shrunk one. A word without any is given up."""
-    for index, polygon in enumerate(canvas.polygons):
+class Core(NamedTuple):
+    word: Word
+    quadrilateral: Polygon
+    window: Window
+    cells: Array
+    """The mask, in the window, of the shrunk quadrilateral."""
+
+
+def word_cores(canvas: Canvas) -> list[Core]:
+    """A word whose shrunk quadrilateral covers no cell is given up."""
+    cores = []
+    for word, polygon in zip(canvas.words, canvas.polygons, strict=True):
         quadrilateral = as_quadrilateral(polygon)
-        window, core = fill(shrink_quadrilateral(quadrilateral), canvas.shape)
-        if core.any():
-            yield index, quadrilateral, window, core
+        window, cells = fill(shrink_quadrilateral(quadrilateral), canvas.shape)
+        if cells.any():
+            cores.append(Core(word, quadrilateral, window, cells))
         else:
             canvas.give_up(polygon)
+    return cores
+
+
+def core_weights(cores: Sequence[Core], shape: Size, balance: bool) -> Array:
+    """0 off the cores. On them 1, or with `balance` a total of 1 for each word."""
+    weights = np.zeros(shape, np.float32)
+    for core in cores:
+        weights[core.window][core.cells] = 1 / core.cells.sum() if balance else 1
+    return weights
 
 
 def rbox_geometry(points: Array, rectangle: Polygon) -> Array:

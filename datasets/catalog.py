@@ -31,7 +31,7 @@ class Part(NamedTuple):
 class SplitSource(NamedTuple):
     images: Part
     labels: Part
-    count: int
+    size: int
     """Images in the official release."""
     subset: str | None = None
 

@@ -46,7 +46,7 @@ def named_split(name: str, split: str, root: Path) -> Split:
 def standing_of(name: str, split: str, root: Path, count: int, images: Sequence[Path] = ()) -> Standing:
     """`official` if every file came from an archive with the official checksum, and is unchanged."""
     source, folder = _source(name, split), root / name
-    if count < source.count:
+    if count < source.size:
         return "incomplete"
     receipt, labels = read_receipt(folder), locate(source.labels, folder)
     files = [labels / file for file in list_folder(labels, LABEL_SUFFIXES)] if labels.is_dir() else [labels]

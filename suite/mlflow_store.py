@@ -102,7 +102,8 @@ class Store:
         return added
 
     def _imported(self, experiment: str) -> dict[str, tuple[str, str | None]]:
-        found, token = {}, None
+        found: dict[str, tuple[str, str | None]] = {}
+        token = None
         while True:
             page = self.client.search_runs([experiment], page_token=token)
             found |= {r.data.tags.get(ID_TAG): (r.info.run_id, r.data.tags.get(CONTENT_TAG)) for r in page}

@@ -154,7 +154,7 @@ def read_settings(overrides: Sequence[str]) -> Settings:
     method = importlib.import_module(f"curvebench.papers.{options.paper.name}").PAPER
     switches = {**(options.paper.model_extra or {}), "architecture": options.budget.architecture}
     with _plain_errors():
-        holder: Any = create_model("Holder", __base__=Strict, paper=(method, ...))(paper=switches)
+        holder: Any = create_model("Holder", __base__=Strict, paper=(method, ...)).model_validate({"paper": switches})
     return Settings(options, holder.paper, changes)
 
 

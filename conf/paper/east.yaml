@@ -1,7 +1,7 @@
 name: east
 title: EAST
 learning_rate: 0.003
-thresholds: [0.5, 0.7, 0.8, 0.9, 0.95]
+thresholds: [0.7, 0.8, 0.9, 0.95, 0.98]
 geometry: rbox
 score_loss: balanced
 balance_words: true

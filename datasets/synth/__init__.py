@@ -47,7 +47,10 @@ def _generate(folder: Path, seed: list[int], count: int) -> None:
         with replacing(folder / f"synth_{index:05}.jpg") as scratch:
             Image.fromarray(image).save(scratch, quality=90)
         labels[f"synth_{index:05}"] = (
-            [(w.polygon.round(2).tolist(), w.text, w.ignored, np.round(w.characters, 2).tolist()) for w in words],
+            [
+                (w.polygon.round(2).tolist(), w.text, w.ignored, np.asarray(w.characters).round(2).tolist())
+                for w in words
+            ],
             [(thing.polygon.round(2).tolist(), thing.category) for thing in things],
         )
     with replacing(folder / "labels.json") as scratch:

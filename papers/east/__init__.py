@@ -64,18 +64,18 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         canvas = Canvas(labels.words, labels.size, rbox.STRIDE)
-        core, geometry = np.zeros(canvas.shape, bool), np.zeros((self.channels, *canvas.shape), np.float32)
-        weight = np.zeros(canvas.shape, np.float32)
-        for _, quadrilateral, window, cells in rbox.word_cores(canvas):
+        cores, geometry = rbox.word_cores(canvas), np.zeros((self.channels, *canvas.shape), np.float32)
+        for _, quadrilateral, window, cells in cores:
             points = centers(window, cells)
-            core[window] |= cells
-            weight[window][cells] = 1 / len(points) if self.balance_words else 1
             geometry[:, *window][:, cells] = (
                 rbox.rbox_geometry(points, min_area_rectangle(quadrilateral))
                 if self.geometry == "rbox"
                 else (quadrilateral - points[:, None]).reshape(-1, 8).T
             )
-        return Targets(*map(torch.from_numpy, (core, geometry, weight * canvas.valid, canvas.valid))), canvas.given_up
+        weight = rbox.core_weights(cores, canvas.shape, self.balance_words)
+        return Targets(
+            *map(torch.from_numpy, (weight > 0, geometry, weight * canvas.valid, canvas.valid))
+        ), canvas.given_up
 
     def network(self) -> nn.Sequential:
         backbone, width = Backbone(self.architecture), self.architecture.width
@@ -91,15 +91,18 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
 
     def losses(self, network: nn.Sequential, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         logits, geometry = self._predict(network, images)
-        positive = targets.weight
         if self.score_loss == "dice":  # pooled over the batch, so that crops without text teach too
             score = dice_loss(*(maps.flatten(0, 1) for maps in (logits.sigmoid(), targets.core, targets.valid)))
         else:
             score = balanced_cross_entropy(logits, targets.core, targets.valid)
         if self.geometry == "quad":
-            return {"score": score, "quad": masked_mean(quad_loss(geometry, targets.geometry), positive)}
+            return {"score": score, "quad": masked_mean(quad_loss(geometry, targets.geometry), targets.weight)}
         overlap, angle = rbox.rbox_losses(geometry, targets.geometry)
-        return {"score": score, "iou": masked_mean(overlap, positive), "angle": masked_mean(angle, positive)}
+        return {
+            "score": score,
+            "iou": masked_mean(overlap, targets.weight),
+            "angle": masked_mean(angle, targets.weight),
+        }
 
     def infer(self, network: nn.Sequential, image: Tensor) -> Array:
         logits, geometry = self._predict(network, image)

@@ -30,6 +30,8 @@ MAX_WORDS_READ = 512
 class Targets(NamedTuple):
     core: Tensor
     geometry: Tensor
+    weight: Tensor
+    """Of each cell in the box loss: 0 off the cores."""
     valid: Tensor
     """False on ignored regions, and on the ring between a word's core and its border."""
     boxes: Array
@@ -64,6 +66,7 @@ class Network(nn.Module):
 class FOTS(Paper[Network, Targets, Outputs]):
     recognition: bool
     hard_examples: bool
+    balance_words: bool
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
     lexicon: FilePath | None
 
@@ -75,23 +78,25 @@ class FOTS(Paper[Network, Targets, Outputs]):
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         canvas = Canvas(labels.words, labels.size, rbox.STRIDE)
-        core, ring = np.zeros((2, *canvas.shape), bool)
+        cores, ring = rbox.word_cores(canvas), np.zeros(canvas.shape, bool)
         geometry = np.zeros((5, *canvas.shape), np.float32)
         boxes: list[Array] = []
         spellings = []
-        for index, quadrilateral, window, cells in rbox.word_cores(canvas):
+        for word, quadrilateral, window, cells in cores:
             rectangle = min_area_rectangle(quadrilateral)
-            core[window] |= cells
             geometry[:, *window][:, cells] = rbox.rbox_geometry(centers(window, cells), rectangle)
             paint(ring, quadrilateral, True)
-            spelling = spell(canvas.words[index].text or "")
+            spelling = spell(word.text or "")
             needed = len(spelling) + np.count_nonzero(np.diff(spelling) == 0)  # CTC puts a blank between repeats
             if 0 < needed <= columns_of(rectangle[None])[0] and len(boxes) < WORDS_PER_CROP:
                 boxes.append(rectangle)
                 spellings.append(spelling)
+        weight = rbox.core_weights(cores, canvas.shape, self.balance_words)
+        core = weight > 0
         targets = Targets(
             torch.from_numpy(core),
             torch.from_numpy(geometry),
+            torch.from_numpy(weight),
             torch.from_numpy(canvas.valid & (core | ~ring)),
             np.array(boxes).reshape(-1, 4, 2),
             np.array([len(spelling) for spelling in spellings], int),
@@ -116,7 +121,7 @@ class FOTS(Paper[Network, Targets, Outputs]):
         regression = torch.add(*rbox.rbox_losses(geometry, targets.geometry))
         losses = {
             "score": masked_mean(classification, positive | self._sample(classification, negative, NEGATIVES)),
-            "box": masked_mean(regression, self._sample(regression, positive, POSITIVES)),
+            "box": masked_mean(regression, targets.weight * self._sample(regression, positive, POSITIVES)),
         }
         if network.recogniser is not None:
             present = targets.lengths > 0

@@ -31,4 +31,4 @@ def read_lexicon(path: Path) -> list[str]:
 
 def nearest_word(text: str, lexicon: list[str]) -> str:
     """By edit distance; the first on a tie."""
-    return process.extractOne(text, lexicon, scorer=Levenshtein.distance)[0]
+    return process.extract(text, lexicon, scorer=Levenshtein.distance, limit=1)[0][0]

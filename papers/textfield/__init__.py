@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from curvebench.common.annotations import Array, Detection
 from curvebench.common.backbone import Backbone

@@ -51,7 +51,7 @@ def _closed(cells: Array, radius: int) -> Array:
 
 @njit(cache=True)
 def trace_roots(rows: Array, columns: Array, directions: Array, height: int, width: int) -> tuple[Array, Array]:
-    """For each candidate the index of its tree's root, and for each root its tree's depth.
+    """For each candidate the index of its tree's root, and for each root how far its tree reaches, in cells.
 
     A candidate's parent is the neighbour that it points to. It is a root if that is no candidate, or points back.
     """
@@ -59,7 +59,7 @@ def trace_roots(rows: Array, columns: Array, directions: Array, height: int, wid
     index = np.full((height + 2, width + 2), -1, np.int32)
     for i in range(count):
         index[rows[i] + 1, columns[i] + 1] = i
-    roots, distances, depths = np.full(count, -1), np.zeros(count, np.int64), np.zeros(count, np.int64)
+    roots, depths = np.full(count, -1), np.zeros(count, np.int64)
     path, visiting = np.empty(count, np.int64), np.zeros(count, np.bool_)
     for start in range(count):
         cell, steps = start, 0
@@ -70,10 +70,10 @@ def trace_roots(rows: Array, columns: Array, directions: Array, height: int, wid
             else:
                 visiting[cell], path[steps] = True, cell
                 cell, steps = parent, steps + 1
+        root = roots[cell]
         for k in range(steps):
-            if roots[path[k]] < 0:
-                roots[path[k]], distances[path[k]] = roots[cell], distances[cell] + steps - k
-        depths[roots[start]] = max(depths[roots[start]], distances[start])
+            roots[path[k]] = root
+        depths[root] = max(depths[root], abs(rows[start] - rows[root]), abs(columns[start] - columns[root]))
     return roots, depths
 
 

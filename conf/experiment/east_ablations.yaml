@@ -1,0 +1,8 @@
+# @package _global_
+# The default, then one change at a time. papers/east/README.md explains them.
+hydra:
+  sweeper:
+    params:
+      paper: east
+      dataset: icdar2015
+      +paper: '{},{geometry:quad},{score_loss:dice},{balance_words:false}'
