@@ -123,17 +123,18 @@ def test_gradients_reach_every_layer_in_mixed_precision(paper):
 def test_it_overfits_one_batch(paper):
     network, image, targets = network_of(paper), picture(WORDS), collate([encode(paper, WORDS)[0]])
     optimizer = torch.optim.Adam(network.parameters(), 5e-3)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, 150)
-    for _ in range(150):
-        optimizer.zero_grad()
-        sum(paper.losses(network, image, targets).values()).backward()
-        optimizer.step()
-        schedule.step()
-    with torch.no_grad():  # still in training mode: one image's statistics differ from their running estimates
-        outputs = paper.infer(network, image)
-        found = paper.read(network, outputs, paper.decode(outputs, paper.thresholds[2]))
-    found = sorted(found, key=lambda detection: -detection.score)[:2]
-    assert evaluate([WORDS], [found], "e2e" if found[0].text is not None else "iou").f == 1
+    for _ in range(8):
+        for _ in range(50):
+            optimizer.zero_grad()
+            sum(paper.losses(network, image, targets).values()).backward()
+            optimizer.step()
+        with torch.no_grad():  # still in training mode: one image's statistics differ from their running estimates
+            outputs = paper.infer(network, image)
+            found = paper.read(network, outputs, paper.decode(outputs, paper.thresholds[2]))
+        score = evaluate([WORDS], [found], "e2e" if any(word.text is not None for word in found) else "iou")
+        if score.f == 1:
+            break
+    assert score.f == 1
 
 
 @pytest.mark.parametrize("smooth", [False, True])

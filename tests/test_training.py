@@ -1,8 +1,8 @@
-import json
 import os
 import signal
 import subprocess
 import time
+from fractions import Fraction
 
 import pytest
 import torch
@@ -82,7 +82,7 @@ def test_a_nan_loss_names_its_term_and_keeps_the_last_good_checkpoint(reproduce,
 def test_a_checkpoint_that_holds_code_is_not_loaded(reproduce, home):
     reproduce()
     (checkpoint,) = home.glob("stages/*.pt")
-    torch.save({"weights": json.JSONDecoder()}, checkpoint)
+    torch.save({"weights": Fraction(1, 2)}, checkpoint)
     assert "holds more than tensors" in reproduce("paper.radius_scale=1.1", fails=True)
 
 

@@ -11,6 +11,7 @@ from curvebench.datasets.formats.rows import Row
 SHAPES = {"box": 4, "rbox": 5, "quad": 8, "ctw": 32, "polygon": None}
 """How many numbers each shape takes."""
 EXTRAS = ("score", "script", "text")
+SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|[\d.,]+[eE]-\d+")
 MLT_SCRIPTS = re.compile(r"\s*(Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols)\s*[,;\t| ]")
 
 
@@ -68,7 +69,8 @@ def infer_layout(rows: Sequence[Row], truth: bool, protocol: str | None, icdar_n
         return Layout("rbox", score=usual == 6, text=text)
 
     spare = 2 * sum(number for count, number in counts.items() if count % 2) > counts.total()
-    if spare and not text and (truth or reading):  # every transcript is a number
+    scored = not truth and all(SCORE.fullmatch(row.numbers[-1].strip()) for row in rows if row.numbers)
+    if spare and not text and (truth or (reading and not scored)):  # every transcript is a number
         text, spare = True, False
     shape = "box" if usual in (4, 5) else "quad" if usual in (8, 9) and longest <= 9 else "polygon"
     named_scripts = text and all(MLT_SCRIPTS.match(row.rest or "") for row in rows)

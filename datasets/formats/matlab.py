@@ -1,6 +1,7 @@
 """MATLAB labels: Total-Text's `poly_gt_*.mat` and SynthText's `gt.mat`."""
 
 import io
+import logging
 import zlib
 from typing import Any
 
@@ -33,7 +34,7 @@ def _string(cell: Array) -> str:
 
 
 def _synthtext(content: dict[str, Any], source: str) -> list[Entry]:
-    entries = []
+    entries, clipped_count, flat_count = [], 0, 0
     columns = (content[name].ravel() for name in ("imnames", "wordBB", "charBB", "txt"))
     for name, word_boxes, character_boxes, strings in zip(*columns, strict=True):
         texts = " ".join(map(str, strings.ravel())).split()
@@ -43,6 +44,8 @@ def _synthtext(content: dict[str, Any], source: str) -> list[Entry]:
         ends = np.cumsum([0, *map(len, texts)])
         clipped = np.nan_to_num(boxes).clip(0, SYNTHTEXT_SIDE)
         flat = np.ptp(clipped, axis=1).min(axis=1) < 1
+        clipped_count += int(((clipped != boxes).any(axis=(1, 2)) & ~flat).sum())
+        flat_count += int(flat.sum())
         words = tuple(
             Word(
                 clipped[i],
@@ -53,6 +56,9 @@ def _synthtext(content: dict[str, Any], source: str) -> list[Entry]:
             for i, text in enumerate(texts)
         )
         entries.append(Entry(_string(name), words, source))
+    if clipped_count or flat_count:
+        summary = "SynthText: %d word boxes were clipped to the image, and %d flat ones are ignored."
+        logging.getLogger(__name__).warning(summary, clipped_count, flat_count)
     return entries
 
 
