@@ -120,8 +120,10 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
             raise UserError(f"'{override}' is not an option. Write NAME=VALUE, as in paper=psenet.")
         if name in PATH_OPTIONS and value != "null" and not value.startswith(("'", '"')):
             value = QuotedString(str(Path(value).expanduser()).replace("${", r"\${"), Quote.single).with_quotes()
-        with _plain_errors():
+        try:
             parsed.append(OverridesParser.create().parse_override(f"{name}={value}"))
+        except HydraException as error:
+            raise UserError(f"Cannot read the option {override}: {str(error).splitlines()[0]}.") from error
     return parsed
 
 
@@ -184,8 +186,6 @@ def _plain_errors() -> Iterator[None]:
         line = str(error).splitlines()[0]
         if line.startswith("Could not override"):
             line = f"Unknown option {line.removeprefix('Could not override ')} docs/runs.md lists the options."
-        elif getattr(error, "override", None):
-            line = f"Cannot read the option {vars(error)['override']}: {line}."
         elif error.__cause__:
             line += f": {str(error.__cause__).splitlines()[0]}."
         raise UserError(line) from error

@@ -44,6 +44,7 @@ def _values(override: Override) -> list[str]:
 
 def sweep(overrides: Sequence[str]) -> None:
     launcher = [override for override in overrides if override.lstrip("+").startswith("hydra")]
+    composed(parse_overrides(launcher), with_hydra=True)  # a mistake there should get one line too
     datasets: dict[str, Dataset] = {}
     plans: dict[str, Plan] = {}
     for settings in [read_settings(run) for run in expand([o for o in overrides if o not in launcher])]:
@@ -79,7 +80,6 @@ def _expected_seconds(plans: Sequence[Plan]) -> float:
 
 def _launch(runs: list[Settings], launcher: list[str]) -> None:
     """Hydra's launcher, local or a cluster's, gets one job for each run."""
-    parse_overrides(launcher)
     folder = f"hydra.sweep.dir='{home() / 'sweeps'}/${{now:%Y%m%d-%H%M%S}}'"
     arguments = ["curvebench", "-m", f"+job=range({len(runs)})", folder, *launcher]
 

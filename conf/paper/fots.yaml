@@ -1,7 +1,7 @@
 name: fots
 title: FOTS
 learning_rate: 0.003
-thresholds: [0.5, 0.65, 0.8, 0.9, 0.95]
+thresholds: [0.4, 0.5, 0.6, 0.7, 0.8]
 recognition: true
 hard_examples: true
 balance_words: true
