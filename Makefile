@@ -34,7 +34,9 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in $(or $(BENCH),evaluate methods records); do $(BIN)/python benchmarks/$$name.py $(ARGS) || exit 1; done
+	$(BIN)/python benchmarks/evaluate.py
+	$(BIN)/python benchmarks/methods.py $(ARGS)
+	$(BIN)/python benchmarks/records.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

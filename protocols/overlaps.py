@@ -8,6 +8,7 @@ import shapely
 
 from curvebench.common.annotations import Array
 from curvebench.common.errors import UserError
+from curvebench.protocols.intersection import shared_areas
 from curvebench.protocols.regions import Geometry, Regions, Shapes
 
 MAX_PAIRS = 2_000_000
@@ -57,8 +58,8 @@ def compute_overlaps(truth: Regions, found: Regions, geometry: Geometry) -> Over
     true_shapes, found_shapes = truth.shapes(geometry), found.shapes(geometry)
     true_bounds, found_bounds = shapely.bounds(true_shapes.shapes), shapely.bounds(found_shapes.shapes)
     g, d = _neighbours(true_bounds, truth.image, found_bounds, found.image)
-    shared = shapely.area(shapely.intersection(true_shapes.shapes[g], found_shapes.shapes[d]))
-    meet = shared > 1e-9  # slivers of rounding along a common edge are not overlaps
+    shared = shared_areas(true_shapes.shapes[g], found_shapes.shapes[d])
+    meet = shared > 1e-9 + 1e-11 * (true_shapes.areas[g] + found_shapes.areas[d])  # more than rounding
     return Overlaps(truth, found, true_shapes, found_shapes, g[meet], d[meet], shared[meet])
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,16 @@ def pooled(totals: Array) -> Array:
 def resampled_totals(tallies: Array) -> Array:
     """`(RESAMPLES, columns)` sums over images drawn with replacement. The images' order changes nothing."""
     rows = tallies[np.lexsort(tallies.T)]
-    random, count = np.random.default_rng(0), len(rows)
+    random, count = (
+        Random(0),
+        len(rows),
+    )  # NumPy's streams may change between releases, and its module is slow to import
     block = max(DRAWS_PER_BLOCK // count, 1)
     totals = []
     for done in range(0, RESAMPLES, block):
         size = min(block, RESAMPLES - done)
-        drawn = random.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        words = np.frombuffer(random.randbytes(4 * size * count), "<u4").reshape(size, count)
+        drawn = (words.astype(np.int64) * count >> 32) + count * np.arange(size)[:, None]
         totals.append(np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count) @ rows)
     return np.concatenate(totals)
 

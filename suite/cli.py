@@ -62,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     tables = command("tables", "write paper-style tables and plots from the records")
     tables.add_argument("--out", type=Path, metavar="DIR", help="default: results/tables, or tables in the home folder")
     tables.add_argument("--mine", action="store_true", help="include your own runs")
+    tables.add_argument("--photographs", action="store_true", help="draw every method on the same images; needs --out")
 
     report = command("report", "write a page of a run's worst images, by kind of error")
     report.add_argument("run", metavar="RUN", help=RUN)

@@ -25,11 +25,11 @@ def ranking_plots(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Figure]]:
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(color="0.92")
             axes.set_axisbelow(True)
-            figure.suptitle(textwrap.fill(_literal(ranking[0].first.ranking.caption), 80), fontsize=9)
+            figure.suptitle(textwrap.fill(literal(ranking[0].first.ranking.caption), 80), fontsize=9)
             yield name, figure
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
@@ -41,7 +41,7 @@ def _by_iou(axes: Axes, ranking: Sequence[Entrant]) -> None:
     for k, entrant in enumerate(_defaults(ranking)):
         f = 100 * np.mean([list(run.f_by_iou.values()) for run in entrant.runs], axis=0)
         dash, color = DASHES[k // len(COLORS)], COLORS[k % len(COLORS)]
-        axes.plot(list(map(float, entrant.first.f_by_iou)), f, dash, color=color, label=_literal(entrant.first.title))
+        axes.plot(list(map(float, entrant.first.f_by_iou)), f, dash, color=color, label=literal(entrant.first.title))
     axes.set(xlabel="IoU threshold", ylabel="F (%)", ylim=(0, None))
     if axes.has_data():
         axes.legend(frameon=False, fontsize=8)
@@ -53,7 +53,7 @@ def _by_speed(axes: Axes, ranking: Sequence[Entrant]) -> None:
         if speed := milliseconds(entrant.first):
             x, color = 1000 / (speed.network + speed.decoding), COLORS[k % len(COLORS)]
             axes.plot([x, x], 100 * np.array(entrant.interval(protocol)), color=color, linewidth=1)
-            axes.plot(x, 100 * entrant.mean(protocol), "o", color=color, label=_literal(entrant.first.title))
+            axes.plot(x, 100 * entrant.mean(protocol), "o", color=color, label=literal(entrant.first.title))
             axes.set(xlabel=f"Images per second ({speed.device})", ylabel=f"{protocol} F (%), 95% interval")
     if axes.has_data():
         axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
@@ -67,7 +67,7 @@ def _ablations(axes: Axes, ranking: Sequence[Entrant]) -> None:
         axes.plot(100 * found.value, row, "o", color=COLORS[0], mfc="white" if found.verdict == "unresolved" else None)
     if pairs:
         axes.axvline(0, color="0.4", linewidth=0.8)
-        axes.set_yticks(range(len(pairs)), [_literal(variant.first.method) for variant, _ in pairs], fontsize=8)
+        axes.set_yticks(range(len(pairs)), [literal(variant.first.method) for variant, _ in pairs], fontsize=8)
         axes.set(
             xlabel=f"Change in {protocol} F, paired 95% interval\n(hollow: unresolved)", ylim=(len(pairs) - 0.5, -0.5)
         )

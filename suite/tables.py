@@ -20,7 +20,7 @@ def ranking_tables(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Table]]:
         "ablations": ablations,
     }
     for name, make in makers.items():
-        if (table := make(ranking)).rows:
+        if (table := make(ranking if make is ablations else headline(ranking))).rows:
             yield name, table
 
 
@@ -30,6 +30,12 @@ def _caption(ranking: Sequence[Entrant], text: str) -> str:
 
 def _with_interval(entrant: Entrant, protocol: str) -> str:
     return f"{percent(entrant.mean(protocol))} {interval(entrant.interval(protocol))}"
+
+
+def headline(ranking: Sequence[Entrant]) -> list[Entrant]:
+    """Without the variants that the table of ablations shows."""
+    with_default = {entrant.first.paper for entrant in ranking if not entrant.first.variant}
+    return [entrant for entrant in ranking if not (entrant.first.variant and entrant.first.paper in with_default)]
 
 
 def scores(ranking: Sequence[Entrant]) -> Table:

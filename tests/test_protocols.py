@@ -4,10 +4,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import shapely
 from helpers import box, iou, star, turned
 
 from curvebench.common.errors import UserError
 from curvebench.protocols import PROTOCOLS, Detection, Evaluator, Word, evaluate
+from curvebench.protocols.intersection import shared_areas
+from curvebench.suite.folders import PACKAGES
 
 WORD = box(0, 0, 100, 20)
 BOW_TIE = np.array([[0, 0], [30, 10], [30, 0], [0, 20]], float)
@@ -70,6 +73,21 @@ def test_iou_agrees_with_the_plain_loop(seed):
                 free.remove(d)
                 expected.append([image, g, d])
     assert evaluate(truth, found).matches.tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shared_areas_agree_with_geos(seed):
+    random = np.random.default_rng(seed)
+    outlines = [
+        star(random, random.uniform(0, 60, 2) + 3000 * (seed // 3))[:: random.choice([-1, 1])] for _ in range(2000)
+    ]
+    if seed % 3:  # on a coarse grid, edges coincide, stand upright and cross themselves
+        outlines = [(outline / 10).round() * 10 for outline in outlines]
+    ones, others = shapely.buffer(shapely.make_valid([shapely.Polygon(outline) for outline in outlines]), 0).reshape(
+        2, -1
+    )
+    assert shared_areas(ones, others) == pytest.approx(shapely.area(shapely.intersection(ones, others)), abs=1e-8)
+    assert shared_areas(ones, ones) == pytest.approx(shapely.area(ones), abs=1e-8)
 
 
 def test_iou_takes_the_first_fit_and_half_is_not_enough():
@@ -204,6 +222,12 @@ def test_a_crowded_image_needs_no_table_of_all_pairs():
 def test_piles_of_detections_are_refused():
     with pytest.raises(UserError, match="Apply NMS"):
         evaluate([[WORD] * 2000], [[WORD] * 2000])
+
+
+def test_the_documented_example():
+    names = {}
+    exec((PACKAGES / "docs/evaluate.md").read_text().split("```python")[1].split("```")[0], names)
+    assert names["score"].ap == 1
 
 
 def test_the_python_interface_imports_only_numpy_and_shapely():

@@ -5,11 +5,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import TINY, records
 
 from curvebench.common.errors import UserError
+from curvebench.common.images import read_image
 from curvebench.datasets.opening import Dataset
 from curvebench.suite import provenance, record, workshop
 from curvebench.suite.commands import publish
@@ -32,6 +34,11 @@ def test_a_run_learns_and_its_predictions_give_its_scores(reproduce, run, home, 
     predictions = home / "runs" / made.name / "predictions.zip"
     scores = json.loads(run("evaluate", "--dataset", "synth", "--pred", predictions, "--protocol", "all", "--json"))
     assert {name: score["f"] for name, score in scores.items()} == {name: s.f for name, s in made.scores.items()}
+
+    monkeypatch.setattr(record, "PUBLISHED", home / "none")
+    run("tables", "--mine", "--photographs")
+    assert read_image(home / "tables/synth-demo-photographs.png").std() > 40
+    assert Path(run("report", made.name).strip()).read_text().count("<img") > 6
 
     path = predictions.with_name("record.json")
     record.write_record(made.model_copy(update={"slices": {}, "scores": {"iou": made.scores["tiou"]}}), path)

@@ -12,7 +12,6 @@ from curvebench.datasets.formats import totaltext
 from curvebench.datasets.formats.files import Entry, File, by_key, image_key, read_files
 from curvebench.datasets.formats.layout import Layout
 from curvebench.datasets.formats.lines import read_detection_files, read_td500, read_word_files
-from curvebench.datasets.formats.structured import is_paddleocr, read_json, read_paddleocr
 
 LABEL_SUFFIXES = (".txt", ".gt", ".mat", ".xml", ".json")
 PROSE = re.compile(r"(.*/)?(readme|licen[cs]e|copying|notes?|classes|method)[^/]*\.txt", re.IGNORECASE)
@@ -53,12 +52,16 @@ def parse_labels(files: Iterable[File], layout: Layout | None = None, protocol: 
 
             found, form = read_xml(file)
         elif suffix == "json":
+            from curvebench.datasets.formats.structured import read_json
+
             found, form = read_json(file)
         elif suffix == "gt":
             found, form = [Entry(file.name, read_td500(file))], "td500"
         elif totaltext.is_text_form(file):
             found, form = [Entry(file.name, totaltext.read_text_form(file))], "totaltext-text"
         elif is_paddleocr(file):
+            from curvebench.datasets.formats.structured import read_paddleocr
+
             found, form = read_paddleocr(file), "paddleocr"
         else:
             plain += [] if PROSE.fullmatch(file.name) else [file]
@@ -68,6 +71,10 @@ def parse_labels(files: Iterable[File], layout: Layout | None = None, protocol: 
     words, layout = read_word_files(plain, layout, protocol)
     entries += (Entry(file.name, listed) for file, listed in zip(plain, words, strict=True))
     return Labelled(entries, "+".join(sorted(forms | ({str(layout)} if any(words) else set()))))
+
+
+def is_paddleocr(file: File) -> bool:
+    return b"\t[" in file.data[:4096] and file.text().lstrip().partition("\t")[2].startswith("[")
 
 
 def read_predictions(

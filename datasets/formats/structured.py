@@ -30,10 +30,6 @@ def read_json(file: File) -> tuple[list[Entry], str]:
     return [], ""
 
 
-def is_paddleocr(file: File) -> bool:
-    return b"\t[" in file.data[:4096] and file.text().lstrip().partition("\t")[2].startswith("[")
-
-
 def read_paddleocr(file: File) -> list[Entry]:
     """Each line is an image's path, a tab, and a JSON list of its words."""
 
