@@ -5,4 +5,4 @@ hydra:
     params:
       paper: fots
       dataset: icdar2015
-      +paper: '{},{recognition:false},{hard_examples:false},{balance_words:false}'
+      +paper: '{},{recognition:false},{even_spacing:false},{hard_examples:false},{balance_words:false}'

@@ -18,7 +18,7 @@ from curvebench.common.necks import MapHead, MergeBranch
 from curvebench.common.paper import Labels, Paper
 from curvebench.common.raster import Canvas, centers, paint
 from curvebench.papers.fots.decoder import greedy_text, nearest_word, read_lexicon
-from curvebench.papers.fots.recogniser import Recogniser, columns_of, spell
+from curvebench.papers.fots.recogniser import Recogniser, columns_of, spacing_loss, spell
 
 NEGATIVES = 512  # per image: this many hard ones, and as many at random
 POSITIVES = 128  # likewise, for the regression
@@ -65,6 +65,7 @@ class Network(nn.Module):
 @dataclass(frozen=True, kw_only=True)
 class FOTS(Paper[Network, Targets, Outputs]):
     recognition: bool
+    even_spacing: bool
     hard_examples: bool
     balance_words: bool
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
@@ -124,13 +125,19 @@ class FOTS(Paper[Network, Targets, Outputs]):
             "box": masked_mean(regression, targets.weight * self._sample(regression, positive, POSITIVES)),
         }
         if network.recogniser is not None:
-            present = targets.lengths > 0
-            losses["text"] = logits.new_zeros(())
-            if present.any():  # on the true boxes: a slightly wrong one would cut characters off
-                scores, columns = network.recogniser(features, targets.boxes[present], np.nonzero(present)[0])
-                letters = torch.from_numpy(targets.letters[targets.letters > 0]).to(scores.device)
-                losses["text"] = F.ctc_loss(scores, letters, columns.tolist(), targets.lengths[present].tolist())
+            losses |= self._reading_losses(network.recogniser, features, targets)
         return losses
+
+    def _reading_losses(self, recogniser: Recogniser, features: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """On the true boxes: a slightly wrong one would cut characters off."""
+        present = targets.lengths > 0
+        text = spacing = features.new_zeros((), dtype=torch.float32)
+        if present.any():
+            letters, lengths = targets.letters[targets.letters > 0], targets.lengths[present]
+            scores, columns = recogniser(features, targets.boxes[present], np.nonzero(present)[0])
+            text = F.ctc_loss(scores, torch.from_numpy(letters).to(scores.device), columns.tolist(), lengths.tolist())
+            spacing = spacing_loss(scores, letters, lengths, columns)
+        return {"text": text} | ({"spacing": spacing} if self.even_spacing else {})
 
     def infer(self, network: Network, image: Tensor) -> Outputs:
         features, logits, geometry = network(image)

@@ -54,8 +54,22 @@ def roi_rotate(features: Tensor, boxes: Array, images: Array) -> tuple[Tensor, A
     return F.pad(torch.cat(parts, dim=3), (0, -len(word) % STRIP_MULTIPLE)), starts
 
 
+def spacing_loss(scores: Tensor, letters: Array, lengths: Array, columns: Array) -> Tensor:
+    """Cross-entropy among the labels other than blank, as if each word's letters were evenly spaced (ours).
+
+    CTC alone stays long on a plateau, where it cannot learn the letters without their places, nor the reverse.
+    """
+    word = np.repeat(np.arange(len(columns)), columns)
+    column = np.arange(len(word)) - (np.cumsum(columns) - columns)[word]
+    place = (np.cumsum(lengths) - lengths)[word] + ((column + 0.5) / columns[word] * lengths[word]).astype(int)
+    labels = np.full(scores.shape[:2], -1)
+    labels[column, word] = letters[place] - 1
+    true = torch.from_numpy(labels.ravel()).to(scores.device, non_blocking=True)
+    return F.cross_entropy(scores[..., 1:].flatten(0, 1), true, ignore_index=-1)
+
+
 class Recogniser(nn.Module):
-    """Three blocks of two convolutions, each halving the height, and one bidirectional LSTM with summed directions."""
+    """Three blocks of two convolutions, each halving the height, and a residual, bidirectional LSTM."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
@@ -85,5 +99,5 @@ class Recogniser(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             rightward = self.rightward(forward.float())[0]
             leftward = self.leftward(pick(sequence, starts + mirrored).float())[0].flatten(0, 1)
-            both = rightward + pick(leftward, mirrored * len(boxes) + np.arange(len(boxes)))
+            both = forward + rightward + pick(leftward, mirrored * len(boxes) + np.arange(len(boxes)))
             return self.classify(both).log_softmax(dim=2), columns
