@@ -12,7 +12,7 @@ from curvebench.common.paper import Labels
 from curvebench.papers.dbnet.network import DeformableConv
 from curvebench.papers.east import balanced_cross_entropy, quad_loss
 from curvebench.papers.fots.decoder import greedy_text, nearest_word, read_lexicon
-from curvebench.papers.fots.recogniser import Recogniser, roi_rotate, spell
+from curvebench.papers.fots.recogniser import Recogniser, roi_rotate, spacing_loss, spell
 from curvebench.papers.msr.decoder import alpha_shape
 from curvebench.papers.psenet.decoder import expand_scales
 from curvebench.suite.settings import read_settings
@@ -129,6 +129,15 @@ def test_a_word_reads_the_same_whatever_is_read_with_it():
     alone, _ = recogniser(features, boxes[:1], np.zeros(1, int))
     assert columns.tolist() == [12, 68]
     assert torch.allclose(together[:12, 0], alone[:, 0], atol=1e-5)
+
+
+def test_the_spacing_loss_spreads_each_words_letters_over_its_columns():
+    scores = torch.zeros(4, 2, 5)
+    for column, word, letter in ((0, 0, 1), (1, 0, 1), (2, 0, 2), (3, 0, 2), (0, 1, 4), (1, 1, 4)):
+        scores[column, word, [0, letter]] = 50  # a likely blank costs nothing
+    letters, lengths, columns = np.array([1, 2, 4]), np.array([2, 1]), np.array([4, 2])
+    assert spacing_loss(scores, letters, lengths, columns).item() == pytest.approx(0)
+    assert spacing_loss(scores, np.array([1, 2, 3]), lengths, columns).item() == pytest.approx(50 / 3)
 
 
 def test_ctc_labels_and_the_lexicon(tmp_path):

@@ -5,4 +5,4 @@ hydra:
     params:
       paper: east
       dataset: icdar2015
-      +paper: '{},{geometry:quad},{score_loss:dice},{balance_words:false}'
+      +paper: '{},{geometry:quad},{score_loss:balanced},{balance_words:false}'

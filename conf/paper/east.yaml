@@ -1,8 +1,8 @@
 name: east
 title: EAST
 learning_rate: 0.003
-thresholds: [0.7, 0.8, 0.9, 0.95, 0.98]
+thresholds: [0.5, 0.8, 0.9, 0.95, 0.99]
 geometry: rbox
-score_loss: balanced
+score_loss: dice
 balance_words: true
 nms_threshold: 0.2

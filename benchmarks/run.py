@@ -1,0 +1,37 @@
+"""One whole run's wall time and peak memory, workers included: `python benchmarks/run.py paper=psenet ...`.
+
+Memory is the proportional set size of the process and its children, sampled on Linux.
+"""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from timing import COMMAND
+
+SAMPLE_SECONDS = 2
+
+
+def kibibytes(pid: str) -> int:
+    try:
+        own = re.findall(r"^Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:  # it has just ended
+        return 0
+    return sum(map(int, own)) + sum(map(kibibytes, children))
+
+
+def main() -> int:
+    started, peak = time.perf_counter(), 0
+    with subprocess.Popen([COMMAND, "reproduce", *sys.argv[1:]]) as run:
+        while run.poll() is None:
+            peak = max(peak, kibibytes(str(run.pid)))
+            time.sleep(SAMPLE_SECONDS)
+    print(f"Wall time {(time.perf_counter() - started) / 60:.1f} min, peak memory {peak / 2**20:.2f} GiB")
+    return run.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
