@@ -65,6 +65,7 @@ class Network(nn.Module):
 @dataclass(frozen=True, kw_only=True)
 class FOTS(Paper[Network, Targets, Outputs]):
     recognition: bool
+    reading_weight: Annotated[float, Field(gt=0)]
     even_spacing: bool
     hard_examples: bool
     balance_words: bool
@@ -137,7 +138,8 @@ class FOTS(Paper[Network, Targets, Outputs]):
             scores, columns = recogniser(features, targets.boxes[present], np.nonzero(present)[0])
             text = F.ctc_loss(scores, torch.from_numpy(letters).to(scores.device), columns.tolist(), lengths.tolist())
             spacing = spacing_loss(scores, letters, lengths, columns)
-        return {"text": text} | ({"spacing": spacing} if self.even_spacing else {})
+        terms = {"text": text, "spacing": spacing} if self.even_spacing else {"text": text}
+        return {name: self.reading_weight * term for name, term in terms.items()}
 
     def infer(self, network: Network, image: Tensor) -> Outputs:
         features, logits, geometry = network(image)
