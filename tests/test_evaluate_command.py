@@ -109,6 +109,11 @@ def test_a_broken_prediction_line_is_named(score, line):
     assert "res_img_1.txt, line 5" in score(found=FOUND + line, fails=True)
 
 
+def test_a_point_that_may_group_thousands_is_not_guessed(score):
+    assert "line 1: is 1.100 thousands" in score(found="10;10;1.100;10;1.100;40;10;40\n", fails=True)
+    assert score(found="10.25;10;90.125;10;90;40;10;40\n")["precision"] == 1
+
+
 def test_utf16_is_refused_without_guessing(score):
     assert "gt_img_1.txt, line 1: this is not UTF-8" in score(truth=TRUTH.encode("utf-16"), fails=True)
 

@@ -44,6 +44,14 @@ def unquote(text: str) -> str:
     return text
 
 
+def _refuse_grouped_digits(file: File, rows: list[Row]) -> None:
+    """Spreadsheets that separate by semicolons may write 1100 as 1.100. Any other use of the point rules that out."""
+    dotted = [(row.line, number.strip()) for row in rows for number in row.numbers[:8] if "." in number]
+    if dotted and all(re.fullmatch(r"[1-9]\d?\.\d{3}(,\d+)?", number) for _, number in dotted):
+        line, number = dotted[0]
+        raise UserError(f"{file.where}, line {line}: is {number} thousands or a fraction? Save it without grouping.")
+
+
 def split_rows(file: File) -> list[Row]:
     """Fields may be separated by commas, semicolons, tabs, bars or spaces. Lines without content are skipped."""
     if len(file.data) > MAX_LABEL_FILE_BYTES:
@@ -62,6 +70,8 @@ def split_rows(file: File) -> list[Row]:
         head = line[:end].replace('"', "") if quoted else line[:end]
         numbers = head.split() if separator == " " else head.rstrip(separator).split(separator) if head else []
         rows.append(Row(number, numbers, line[end:] if end < len(line) or head[-1] == separator else None, separator))
+    if separator == ";":
+        _refuse_grouped_digits(file, rows)
     if len(rows) > MAX_REGIONS_PER_IMAGE:
         raise UserError(f"{file.where} has {len(rows):,} lines; the limit is {MAX_REGIONS_PER_IMAGE:,} for one image.")
     return rows

@@ -50,5 +50,5 @@ def read_text_form(file: File) -> tuple[Word, ...]:
 
 def _string(literal: str) -> str:
     """The content of a Python 2 literal such as u'Caf\\xe9'."""
-    content = literal.strip().removeprefix("u")[1:-1]
+    content = literal.strip().lstrip("uU")[1:-1]
     return content.encode("latin-1", "backslashreplace").decode("unicode_escape") if "\\" in content else content
