@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import COMMAND
 
-SAMPLE_SECONDS = 2
+SAMPLE_SECONDS = 5
 
 
 def kibibytes(pid: int) -> int:
