@@ -1,7 +1,7 @@
 name: psenet
 title: PSENet
 learning_rate: 0.003
-thresholds: [0.3, 0.4, 0.5, 0.65, 0.8]
+thresholds: [0.4, 0.5, 0.6, 0.73, 0.85]
 kernels: 6
 min_scale: 0.5
 expand: true
