@@ -53,7 +53,7 @@ def sweep(overrides: Sequence[str]) -> None:
     waiting = [plan for plan in plans.values() if not plan.finished]
     print(
         f"{len(plans)} runs, {len(plans) - len(waiting)} of them finished. "
-        f"The rest take about {duration(_expected_seconds(waiting))} on this machine, one after another and from the start.",
+        f"The rest take about {duration(_expected_seconds(waiting))} here, in turn and from the start.",
         file=sys.stderr,
     )
     if waiting:
