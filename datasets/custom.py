@@ -13,7 +13,7 @@ from curvebench.common.files import replacing
 from curvebench.common.geometry import thickness
 from curvebench.common.images import image_size
 from curvebench.datasets.formats.read import read_labels
-from curvebench.datasets.splits import Split, pair_with_images, set_aside, split_named
+from curvebench.datasets.splits import Split, pair_with_images, set_aside, split_named, with_distinct_names
 
 TEST_SHARE = 0.2
 TEXT_HEIGHT = 24  # pixels that the median word should have at test, about what it has in ICDAR 2015
@@ -37,10 +37,8 @@ def custom_splits(folder: Path, labels: Path | None, saved_splits: Path) -> dict
     if test_word is None:
         identity = hashlib.sha256(repr((folder.resolve(), labels and labels.resolve())).encode()).hexdigest()[:8]
         tested = _seeded_test_names(scenes, saved_splits / f"{folder.resolve().name}-{identity}.json")
-    return {
-        split: Split([scene for scene in scenes if (scene.name in tested) == (split == "test")], form, "custom")
-        for split in ("train", "test")
-    }
+    parts = {split: [s for s in scenes if (s.name in tested) == (split == "test")] for split in ("train", "test")}
+    return {split: Split(with_distinct_names(part, folder), form, "custom") for split, part in parts.items()}
 
 
 def _seeded_test_names(scenes: Sequence[Scene], saved: Path) -> set[str]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -88,12 +88,19 @@ def pair_with_images(entries: Sequence[Entry], folder: Path) -> list[Scene]:
             f"{folder / unlabelled[0]} has no label file ({len(unlabelled)} images have none). "
             "An image without text needs an empty one."
         )
-    repeats = Counter(map(image_key, paired))
-    scenes = []
-    for image, entry in paired.items():
-        name = Path(image if repeats[image_key(image)] == 1 else image.replace("/", "-")).stem
-        scenes.append(Scene(name, folder / image, entry.words, entry.things, entry.as_viewed))
-    return scenes
+    scenes = [Scene("", folder / image, entry.words, entry.things, entry.as_viewed) for image, entry in paired.items()]
+    return with_distinct_names(scenes, folder)
+
+
+def with_distinct_names(scenes: Sequence[Scene], folder: Path) -> list[Scene]:
+    """Name each scene by its file's stem. Those that `image_key` would confuse are named by their whole path."""
+    repeats = Counter(image_key(scene.path.name) for scene in scenes)
+
+    def name(path: Path) -> str:
+        whole = re.sub(r"[/.]", "-", path.relative_to(folder).as_posix())
+        return path.stem if repeats[image_key(path.name)] == 1 else whole
+
+    return [replace(scene, name=name(scene.path)) for scene in scenes]
 
 
 def split_named(path: str) -> str | None:

@@ -25,7 +25,7 @@ from curvebench.suite.text import flattened
 
 FAILURES = (MlflowException, SQLAlchemyError, OSError)
 VIEW = "leaderboard"
-COLUMNS = ("f", "f_low", "f_high", "precision", "recall", "f_iou")
+COLUMNS = ("f", "f_lower", "f_upper", "precision", "recall", "iou_f")  # the UI shows them in alphabetical order
 ID_TAG, CONTENT_TAG = "curvebench.id", "curvebench.content"
 MAX_TITLE = 400  # MLflow refuses experiment names over 500 characters
 
@@ -133,7 +133,7 @@ def _figures(record: Record) -> dict[str, float]:
     shares = dict(zip(COLUMNS, ranked, strict=True))
     for name, score in record.scores.items():
         low, high = score.intervals["f"]
-        measures = {"precision": score.precision, "recall": score.recall, "f": score.f, "f_low": low, "f_high": high}
+        measures = {"precision": score.precision, "recall": score.recall, "f": score.f, "f_lower": low, "f_upper": high}
         shares |= {f"{name}/{measure}": value for measure, value in measures.items()}
     seconds = {f"seconds/{name}": value for name, value in record.timings.items()}
     return {name: round(100 * value, 1) for name, value in shares.items()} | seconds | record.figures

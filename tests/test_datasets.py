@@ -15,6 +15,7 @@ from helpers import box, iou, records, write
 from PIL import Image
 from scipy.io import savemat
 
+from curvebench.common.annotations import Detection
 from curvebench.common.errors import UserError
 from curvebench.common.images import read_image
 from curvebench.common.raster import paint
@@ -24,6 +25,7 @@ from curvebench.datasets.custom import fitting_long_side
 from curvebench.datasets.opening import Dataset
 from curvebench.datasets.splits import hold_out
 from curvebench.datasets.synth import synth_split
+from curvebench.suite.scoring import save_predictions, score_predictions
 from curvebench.suite.settings import choices
 
 WORD, FLAT = box(10, 20, 70, 50), [10, 20, 70, 20, 70, 50, 10, 50]
@@ -203,6 +205,25 @@ def test_a_seeded_test_split_is_saved_and_outlives_new_images(tmp_path, home):
     grown = custom(photos(tmp_path, 20, start=20), home)
     assert [scene.name for scene in grown.split("test").scenes] == first
     assert (len(first), len(grown.split("train").scenes)) == (4, 36)
+
+
+def test_every_image_gets_a_prediction_file_of_its_own(tmp_path, home):
+    names = [
+        "train/x.jpg",
+        "test/x.jpg",
+        "test/1.jpg",
+        "test/01.jpg",
+        "test/1.png",
+        "test/license_7.jpg",
+        "test/notes.jpg",
+    ]
+    labels = "".join(CUSTOM["paddleocr"][1].replace("images/a.jpg", name) + "\n" for name in names)
+    lines = labels.splitlines(keepends=True)
+    write(tmp_path, dict.fromkeys(names) | {"train.txt": lines[0], "test.txt": "".join(lines[1:])})
+    scenes = custom(tmp_path, home).split("test").scenes
+    assert {scene.name for scene in scenes} == {"x", "test-1-jpg", "test-01-jpg", "test-1-png", "license_7", "notes"}
+    save_predictions(home / "out.zip", scenes, [[Detection(WORD, 0.5)]] * 6)
+    assert score_predictions(home / "out.zip", scenes).scores["iou"].f == 1
 
 
 def test_the_test_size_follows_the_height_of_the_text(tmp_path, home):

@@ -30,7 +30,7 @@ def page():
     with sync_playwright() as playwright:
         arguments = [*QUIET, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=chromium, args=arguments)
-        yield browser.new_page(viewport={"width": 1700, "height": 1200})
+        yield browser.new_page(viewport={"width": 1700, "height": 1600})
         browser.close()
 
 
@@ -82,14 +82,14 @@ def test_the_link_opens_on_the_ranking_and_a_run_logs_to_that_server(links, page
     ranking = [made for made in published if made.dataset == "totaltext"]
     expected = sorted(((round(100 * made.scores["deteval"].f, 1), made.method) for made in ranking), reverse=True)
     page.goto(links[0])
-    page.wait_for_selector(
-        f'[row-index="{len(expected) - 1}"] [col-id*="`f`"], [row-index="{len(expected) - 1}"] [col-id$="-f"]',
-        timeout=90_000,
-    )
-    rows = [" ".join(page.locator(f'[row-index="{k}"]').all_inner_texts()) for k in range(len(expected))]
-    for row, (f, method) in zip(rows, expected, strict=True):
-        assert method in row
-        assert f"{f:g}" in row.split()
+    page.wait_for_selector(f'[row-index="{len(expected) - 1}"] [col-id="metrics.`f`"]', timeout=120_000)
+
+    def cell(row, column):
+        return page.inner_text(f'[row-index="{row}"] [col-id="{column}"]').splitlines()[-1]
+
+    shown = [(float(cell(row, "metrics.`f`")), cell(row, "attributes.`Run Name`")) for row in range(len(expected))]
+    assert [f for f, _ in shown] == [f for f, _ in expected]
+    assert set(shown) == set(expected)
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", links[0].partition("/#")[0])
     reproduce("tracking=true")

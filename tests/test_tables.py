@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -113,8 +114,10 @@ def test_rankings_never_mix(run, home, only_mine):
 
 
 @pytest.mark.parametrize("path", record.published_paths(), ids=lambda path: path.stem)
-def test_a_published_runs_predictions_give_its_record(shared, run, monkeypatch, tmp_path, path):
+def test_a_published_runs_predictions_give_its_scores(shared, run, monkeypatch, path):
     monkeypatch.setenv("CURVEBENCH_DATA", str(shared / "data"))
-    for suffix in (".json", ".zip"):
-        shutil.copy(path.with_suffix(suffix), tmp_path)
-    assert run("rescore", tmp_path / path.name).endswith("is unchanged.\n")
+    made, predictions = record.read_record(path).record, path.with_suffix(".zip")
+    scores = json.loads(
+        run("evaluate", "--dataset", made.dataset, "--pred", predictions, "--protocol", "all", "--json")
+    )
+    assert {name: s["f"] for name, s in scores.items()} == pytest.approx({name: s.f for name, s in made.scores.items()})

@@ -14,7 +14,7 @@ from curvebench.datasets.formats.layout import Layout
 from curvebench.datasets.formats.lines import read_detection_files, read_td500, read_word_files
 
 LABEL_SUFFIXES = (".txt", ".gt", ".mat", ".xml", ".json")
-PROSE = re.compile(r"(.*/)?(readme|licen[cs]e|copying|notes?|classes|method)[^/]*\.txt", re.IGNORECASE)
+PROSE = re.compile(r"(.*/)?(readme[^/\d]*|licen[cs]e|copying|notes?|classes|method)\.txt", re.IGNORECASE)
 
 
 class Labelled(NamedTuple):
@@ -82,10 +82,12 @@ def read_predictions(
 ) -> Predictions:
     """One `.txt` file per image, paired by `image_key`."""
     keys = [image_key(name) for name in images]
-    files = by_key(((f.name, f) for f in read_files(path, (".txt",)) if not PROSE.fullmatch(f.name)), path)
+    known = set(keys)
+    texts = (f for f in read_files(path, (".txt",)) if not PROSE.fullmatch(f.name) or image_key(f.name) in known)
+    files = by_key(((file.name, file) for file in texts), path)
     if not files:
         raise UserError(f"{path} holds no .txt files. Predictions are one text file per image.")
-    if strays := sorted(files.keys() - set(keys)):
+    if strays := sorted(files.keys() - known):
         unpaired = next((name for name, key in zip(images, keys, strict=True) if key not in files), images[0])
         raise UserError(
             f"{len(strays)} of {len(files)} prediction files match no image: there is '{files[strays[0]].name}' among "

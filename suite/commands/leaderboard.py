@@ -42,9 +42,7 @@ def _links(store: Store, records: Sequence[Stored], address: str) -> str:
     """The fullest ranking comes first."""
     rankings = {stored.record.ranking.key: stored.record.ranking for stored in records}
     sizes = Counter(stored.record.ranking.key for stored in records)
-    lines = [
-        f"{rankings[key].title} ({n} runs)\n  {address}{store.link(rankings[key])}" for key, n in sizes.most_common()
-    ]
+    lines = [f"{rankings[key].title}\n  {address}{store.link(rankings[key])}" for key, _ in sizes.most_common()]
     return "\n".join(lines) or address
 
 
