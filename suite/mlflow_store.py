@@ -106,7 +106,7 @@ class Store:
         token = None
         while True:
             page = self.client.search_runs([experiment], page_token=token)
-            found |= {r.data.tags.get(ID_TAG): (r.info.run_id, r.data.tags.get(CONTENT_TAG)) for r in page}
+            found |= {r.data.tags.get(ID_TAG, ""): (r.info.run_id, r.data.tags.get(CONTENT_TAG)) for r in page}
             if not (token := page.token):
                 return found
 
