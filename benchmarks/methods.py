@@ -20,7 +20,7 @@ from curvebench.suite.provenance import describe
 from curvebench.suite.settings import choices, read_settings
 from curvebench.suite.text import aligned
 
-IMAGES = 30
+IMAGES = 20
 
 
 @torch.no_grad()
