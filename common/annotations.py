@@ -24,6 +24,8 @@ class Word:
     """`(characters, 4, 2)` quadrilaterals in reading order, where the dataset has them."""
     angle: float | None = None
     """The rotation that the label states, if it was given as a turned box. Only `td500` scoring reads it."""
+    confidence: float = 1.0
+    """Below 1 for a pseudo-label that its maker doubts."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,3 +57,5 @@ class Scene:
     things: tuple[Thing, ...] = ()
     as_viewed: bool = False
     """Whether the labels refer to the image after its EXIF rotation. Benchmarks label the stored pixels."""
+    long_side: int | None = None
+    """Of an image that a run borrows from another dataset: that dataset's test size, which its crops follow."""

@@ -28,21 +28,33 @@ class Architecture:
 
 
 class Backbone(nn.Module):
-    """Features at strides 4, 8, 16 and 32."""
+    """Features at strides 4, 8, 16 and 32. A `dilated` ResNet keeps its last stage at stride 16."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, dilated: bool = False) -> None:
         super().__init__()
-        self.name = architecture.backbone
-        self.body = self._create(pretrained=False)
+        self.name, self.held = architecture.backbone, False
+        if dilated:
+            self.require_resnet("paper.dilated=true")
+        self.body = self._create(pretrained=False, **({"output_stride": 16} if dilated else {}))
         stages = self.body.feature_info.info
-        self.levels = [max(i for i, stage in enumerate(stages) if stage["reduction"] == s) for s in STRIDES]
+        reductions = [stage["reduction"] for stage in stages[:-1]] + [stages[-1]["reduction"] * (1 + dilated)]
+        self.levels = [max(i for i, reduction in enumerate(reductions) if reduction == s) for s in STRIDES]
         self.channels: list[int] = [stages[level]["num_chs"] for level in self.levels]
         names = [name for name, _ in self.body.named_children()]
         frozen = [s["module"].replace(".", "_") for s in stages if s["reduction"] <= architecture.frozen_stride]
         self.frozen = names[: names.index(frozen[-1]) + 1] if frozen else []
-        for name in self.frozen:
-            self.body[name].requires_grad_(False)
-        self.train()
+        self.hold(False)
+
+    def hold(self, held: bool) -> None:
+        """Fix all weights and statistics, or only those that the budget freezes."""
+        self.held = held
+        for name, stage in self.body.items():
+            stage.requires_grad_(not held and name not in self.frozen)
+        self.train(self.training)
+
+    def require_resnet(self, purpose: str) -> None:
+        if "resne" not in self.name:
+            raise UserError(f"{purpose} needs a ResNet backbone, not {self.name}.")
 
     def _create(self, **options: Any) -> Any:
         try:
@@ -65,7 +77,7 @@ class Backbone(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for name in self.frozen:
+        for name in self.body if self.held else self.frozen:
             self.body[name].eval()
         return self
 

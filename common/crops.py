@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -35,6 +35,29 @@ class Augmentation:
     color: Annotated[float, Field(ge=0, le=1)]
     """Largest relative change of brightness, contrast and saturation."""
 
+    def zoom(self, extent: Array, long_side: int) -> float:
+        """The zoom that a `scale` of 1 stands for, on an image of this width and height."""
+        return long_side / extent.max()
+
+    def turn(self, random: np.random.Generator) -> float:
+        return math.radians(random.uniform(-self.degrees, self.degrees))
+
+
+@dataclass(frozen=True)
+class PaperAugmentation(Augmentation):
+    """What the papers' own recipes need besides."""
+
+    scale_of: Literal["image", "long_side", "short_side"]
+    """`scale` is relative to the stored image, or it is the length of one side in pixels."""
+    quarter_turns: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Share of crops that are also turned by 90 degrees, either way."""
+
+    def zoom(self, extent: Array, long_side: int) -> float:
+        return 1 / {"image": 1, "long_side": extent.max(), "short_side": extent.min()}[self.scale_of]
+
+    def turn(self, random: np.random.Generator) -> float:
+        return super().turn(random) + (random.random() < self.quarter_turns) * random.choice([-1, 1]) * math.pi / 2
+
 
 class Crop(NamedTuple):
     scene: int
@@ -57,9 +80,10 @@ def draw_crop(scenes: Sequence[Scene], augmentation: Augmentation, long_side: in
     random = np.random.default_rng([seed, 1, index])
     extent = np.array(image_size(scene.path, scene.as_viewed)[::-1], float)
 
-    zoom = long_side / extent.max() * math.exp(random.uniform(*np.log(sorted(augmentation.scale))))
+    zoom = augmentation.zoom(extent, scene.long_side or long_side)
+    zoom *= math.exp(random.uniform(*np.log(sorted(augmentation.scale))))
     scales = zoom * augmentation.aspect ** (random.uniform(-0.5, 0.5) * np.array([1, -1]))
-    angle = math.radians(random.uniform(-augmentation.degrees, augmentation.degrees))
+    angle = augmentation.turn(random)
     reach = augmentation.crop / 2 / scales
     words = [word for word in scene.words if not word.ignored]
     if words and random.random() < augmentation.near_text:
@@ -97,6 +121,7 @@ def labels_under(scene: Scene, matrix: Array, size: Size) -> Labels:
                 word.text if visible >= WHOLE else None,
                 word.ignored or visible < MIN_VISIBLE or thickness(polygon) < MIN_THICKNESS,
                 None if word.characters is None else transform(word.characters, matrix),
+                confidence=word.confidence,
             )
         )
     things: list[Thing] = [replace(thing, polygon=transform(thing.polygon, matrix)) for thing in scene.things]

@@ -100,3 +100,13 @@ def from_top_left(quadrilateral: Polygon) -> Polygon:
     edges = quadrilateral[[1, 2, 3, 0]] - quadrilateral
     first = int(np.argmin(np.abs(np.arctan2(edges[:, 1], edges[:, 0]))))
     return quadrilateral[(np.arange(4) + first) % 4]
+
+
+def bounds(points: Array) -> Array:
+    """The upright box `(left, top, right, bottom)` round `(..., points, 2)` points."""
+    return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+
+
+def corners(boxes: Array) -> Array:
+    """`(..., 4, 2)` corners of upright boxes, clockwise from the top left."""
+    return boxes[..., [[0, 1], [2, 1], [2, 3], [0, 3]]]

@@ -25,10 +25,14 @@ def opened(path: Path) -> Iterator[Image.Image]:
 def read_image(path: Path, as_viewed: bool = False) -> Array:
     """`(height, width, 3)` uint8. The EXIF rotation is applied only if `as_viewed`."""
     with opened(path) as stored:
-        image = ImageOps.exif_transpose(stored) if as_viewed else stored
-        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 instead of scaling it
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+        return as_rgb(stored, as_viewed)
+
+
+def as_rgb(stored: Image.Image, as_viewed: bool) -> Array:
+    image = ImageOps.exif_transpose(stored) if as_viewed else stored
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 instead of scaling it
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def image_size(path: Path, as_viewed: bool = False) -> Size:

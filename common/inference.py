@@ -1,20 +1,21 @@
 """From a photograph to polygons in its own pixels."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from curvebench.common.annotations import Array, Detection, Scene, Size
 from curvebench.common.crops import labels_under
 from curvebench.common.geometry import min_area_rectangle, repair
 from curvebench.common.hardware import Hardware
 from curvebench.common.images import image_size
-from curvebench.common.nms import polygon_nms
+from curvebench.common.nms import greedy_nms
 from curvebench.common.paper import AnyPaper
 from curvebench.common.pixels import PADDING, UNCHANGED, normalise
 
@@ -29,13 +30,20 @@ class Viewing:
     rectangles: bool = False
     """Replace outlines of more than four vertices by minimum-area rectangles, for datasets labelled that way."""
     scales: tuple[float, ...] = (1.0,)
-    """Multiples of `long_side`. With several, the detections are pooled by polygon NMS."""
+    """Multiples of the size. With several, the detections are pooled by polygon NMS."""
+    short_side: int | None = None
+    height: int | None = None
+    """Further limits on the size, which some papers' recipes set."""
+    square: bool = False
+    """Stretch both sides to `long_side`."""
 
-
-def fitted(size: Size, long_side: float) -> tuple[Size, Size]:
-    """An image's size at test, and that size padded to multiples of 32."""
-    height, width = (max(round(side * long_side / max(size)), 1) for side in size)
-    return (height, width), (-(-height // 32) * 32, -(-width // 32) * 32)
+    def fitted(self, size: Size, scale: float = 1.0) -> tuple[Size, Size]:
+        """An image's size at test, and that size padded to multiples of 32."""
+        limits = ((self.long_side, max(size)), (self.short_side, min(size)), (self.height, size[0]))
+        wanted, actual = min(((limit, side) for limit, side in limits if limit), key=lambda pair: pair[0] / pair[1])
+        sides = (actual, actual) if self.square else size
+        height, width = (max(round(side * (wanted * scale) / actual), 1) for side in sides)
+        return (height, width), (-(-height // 32) * 32, -(-width // 32) * 32)
 
 
 def restore(detections: Sequence[Detection], resized: Size, original: Size, rectangles: bool) -> list[Detection]:
@@ -64,27 +72,32 @@ class Detector:
     network_seconds: float = 0.0
     decoding_seconds: float = 0.0
 
-    @torch.no_grad()
     def __call__(self, image: Array, thresholds: Sequence[float]) -> list[list[Detection]]:
         """Detections in an RGB image for each decoding threshold, from one forward pass per scale."""
-        modes = [(module, module.training) for module in self.network.modules()]
-        self.network.eval()
-        found = [self._at_size(image, self.viewing.long_side * scale, thresholds) for scale in self.viewing.scales]
-        for module, training in modes:
-            module.training = training
+        found = [self._at_scale(image, scale, thresholds) for scale in self.viewing.scales]
         if len(found) == 1:
             return found[0]
-        return [polygon_nms([d for one in scales for d in one], MULTI_SCALE_NMS) for scales in zip(*found, strict=True)]
+        return [greedy_nms([d for one in scales for d in one], MULTI_SCALE_NMS) for scales in zip(*found, strict=True)]
 
-    def _at_size(self, image: Array, long_side: float, thresholds: Sequence[float]) -> list[list[Detection]]:
-        original = (image.shape[0], image.shape[1])
-        size, padded = fitted(original, long_side)
+    @contextmanager
+    def showing(self, image: Array, scale: float = 1.0) -> Iterator[tuple[Tensor, Size]]:
+        """The network's input, and the image's size within it. Meanwhile the network is set for testing."""
+        size, padded = self.viewing.fitted((image.shape[0], image.shape[1]), scale)
         canvas = np.full((1, *padded, 3), PADDING, np.uint8)
-        method = cv2.INTER_AREA if size[0] < original[0] else cv2.INTER_LINEAR
+        method = cv2.INTER_AREA if size[0] < len(image) else cv2.INTER_LINEAR
         canvas[0, : size[0], : size[1]] = cv2.resize(image, size[::-1], interpolation=method)
-        started = time.perf_counter()
-        with self.hardware.autocast():
-            inputs = normalise(torch.from_numpy(canvas).to(self.hardware.device), UNCHANGED[None])
+        training = [module for module in self.network.modules() if module.training]
+        for module in training:
+            module.training = False
+        with torch.no_grad(), self.hardware.autocast():
+            yield normalise(torch.from_numpy(canvas).to(self.hardware.device), UNCHANGED[None]), size
+        for module in training:
+            module.training = True
+
+    def _at_scale(self, image: Array, scale: float, thresholds: Sequence[float]) -> list[list[Detection]]:
+        original = (image.shape[0], image.shape[1])
+        with self.showing(image, scale) as (inputs, size):
+            started = time.perf_counter()
             outputs = self.paper.infer(self.network, inputs)
             inferred = time.perf_counter()
             decoded = [self.paper.read(self.network, outputs, self.paper.decode(outputs, t)) for t in thresholds]
@@ -97,7 +110,7 @@ class Detector:
 def round_trip(paper: AnyPaper, scene: Scene, viewing: Viewing) -> list[Detection]:
     """Encode a scene's true polygons at the test size, and decode nothing but those targets."""
     original = image_size(scene.path, scene.as_viewed)
-    size, padded = fitted(original, viewing.long_side)
+    size, padded = viewing.fitted(original)
     matrix = np.eye(2, 3) * np.divide(size, original)[::-1, None]
     targets, _ = paper.encode(labels_under(scene, matrix, padded))
     return restore(paper.decode(paper.ideal(targets), paper.thresholds[2]), size, original, viewing.rectangles)

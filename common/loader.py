@@ -30,6 +30,11 @@ def collate(samples: Sequence[Targets]) -> Targets:
     return type(samples[0])(*fields)
 
 
+def on_device(targets: Targets, device: torch.device) -> Targets:
+    """As the training loop moves them."""
+    return type(targets)(*(field.to(device) if isinstance(field, torch.Tensor) else field for field in targets))
+
+
 @dataclass(frozen=True)
 class Batches(Dataset[Batch]):
     """Batch b holds samples `b * size` onward, and depends on nothing but these fields and b."""

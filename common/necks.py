@@ -1,4 +1,4 @@
-"""Ways to fuse a backbone's four levels into one map at stride 4, and the head that reads it."""
+"""Ways to fuse a backbone's levels, and the head that reads a fused map."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,46 @@ def concatenate_upsampled(levels: Sequence[Tensor], mode: str = "nearest") -> Te
     return torch.cat([levels[0], *(upsample(level, levels[0], mode) for level in levels[1:])], dim=1)
 
 
+def projection(inputs: int, outputs: int, size: int = 1) -> nn.Sequential:
+    """A `conv_block` without its ReLU."""
+    return nn.Sequential(*list(conv_block(inputs, outputs, size))[:-1])
+
+
+def top_down(levels: Sequence[Tensor]) -> list[Tensor]:
+    """Each level plus all the coarser ones."""
+    merged = list(levels)
+    for i in reversed(range(len(merged) - 1)):
+        merged[i] = merged[i] + upsample(merged[i + 1], merged[i])
+    return merged
+
+
+class Pyramid(nn.Module):
+    """A feature pyramid network (FPN): every level at `width` channels."""
+
+    def __init__(self, channels: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.lateral = nn.ModuleList(projection(inputs, width) for inputs in channels)
+        self.smooth = nn.ModuleList(conv_block(width, width) for _ in channels)
+
+    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
+        levels = top_down([lateral(level) for lateral, level in zip(self.lateral, features, strict=True)])
+        return [smooth(level) for smooth, level in zip(self.smooth, levels, strict=True)]
+
+
+class Sum(nn.Module):
+    """Several levels, each projected to `width` channels, added at the resolution of the first."""
+
+    def __init__(self, channels: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.lateral = nn.ModuleList(projection(inputs, width) for inputs in channels)
+
+    def forward(self, features: Sequence[Tensor]) -> Tensor:
+        total, *others = (lateral(level) for lateral, level in zip(self.lateral, features, strict=True))
+        for level in others:
+            total = total + upsample(level, total, "bilinear")
+        return total
+
+
 class FusedPyramid(nn.Module):
     """An FPN whose four outputs are concatenated, as in PSENet and DBNet. Gives `width` channels."""
 
@@ -32,9 +72,7 @@ class FusedPyramid(nn.Module):
         self.channels = width
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:
-        levels = [lateral(level) for lateral, level in zip(self.lateral, features, strict=True)]
-        for i in reversed(range(len(levels) - 1)):
-            levels[i] = levels[i] + upsample(levels[i + 1], levels[i])
+        levels = top_down([lateral(level) for lateral, level in zip(self.lateral, features, strict=True)])
         return concatenate_upsampled([smooth(level) for smooth, level in zip(self.smooth, levels, strict=True)])
 
 

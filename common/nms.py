@@ -1,6 +1,7 @@
 """Non-maximum suppression for shapes that upright boxes describe badly."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -8,14 +9,22 @@ from numba import njit
 
 from curvebench.common.annotations import Array, Detection
 
+Greedy = Literal["box", "inclined", "mask", "polygon"]
+Dense = Literal["locality", Greedy]
+"""What suits a method that predicts a quadrilateral in every cell."""
+SIMPLIFIED = {"box": shapely.envelope, "inclined": shapely.oriented_envelope}
 
-def polygon_nms(detections: Sequence[Detection], threshold: float) -> list[Detection]:
-    """Keep the best detection, drop those whose polygon IoU with it is above `threshold`, and repeat.
 
-    Self-crossing polygons are dropped, and equal scores keep their order.
+def greedy_nms(detections: Sequence[Detection], threshold: float, kind: Greedy = "polygon") -> list[Detection]:
+    """Keep the best detection, drop those whose overlap with it is above `threshold`, and repeat.
+
+    The overlap is the IoU of upright boxes, of minimum-area rectangles or of the polygons. Under `mask` it is the
+    shared area over the smaller polygon's. Self-crossing polygons are dropped, and equal scores keep their order.
     """
     shapes = np.array([shapely.polygons(detection.polygon) for detection in detections], object)
     shapes[~shapely.is_valid(shapes)] = None
+    if kind in SIMPLIFIED:
+        shapes = SIMPLIFIED[kind](shapes)
     areas, tree = shapely.area(shapes), shapely.STRtree(shapes)
     alive = areas > 0
     kept = []
@@ -26,19 +35,20 @@ def polygon_nms(detections: Sequence[Detection], threshold: float) -> list[Detec
             near = tree.query(shapes[best])
             near = near[alive[near]]
             shared = shapely.area(shapely.intersection(shapes[best], shapes[near]))
-            alive[near] = shared <= threshold * (areas[best] + areas[near] - shared)
+            whole = np.minimum(areas[best], areas[near]) if kind == "mask" else areas[best] + areas[near] - shared
+            alive[near] = shared <= threshold * whole
     return kept
 
 
 def locality_aware_nms(quadrilaterals: Array, scores: Array, threshold: float, limit: int) -> list[Detection]:
     """EAST's NMS for `(n, 4, 2)` clockwise candidates in row order. The scores returned are sums.
 
-    Consecutive candidates that overlap are averaged, and the `limit` best results go through `polygon_nms`.
+    Consecutive candidates that overlap are averaged, and the `limit` best results go through `greedy_nms`.
     Candidates that are not convex are dropped.
     """
     merged, sums = _merge(np.ascontiguousarray(quadrilaterals, np.float64), scores.astype(np.float64), threshold)
     best = np.argsort(-sums, kind="stable")[:limit]
-    return polygon_nms([Detection(merged[i], float(sums[i])) for i in best], threshold)
+    return greedy_nms([Detection(merged[i], float(sums[i])) for i in best], threshold)
 
 
 @njit(cache=True, inline="always")

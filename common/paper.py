@@ -2,17 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from torch import Tensor, nn
 
 from curvebench.common.annotations import Detection, Scene, Size, Thing, Word
 from curvebench.common.backbone import Architecture
+from curvebench.common.supervision import Supervision
+
+if TYPE_CHECKING:
+    from curvebench.common.inference import Detector
 
 Network = TypeVar("Network", bound=nn.Module)
 Targets = TypeVar("Targets", bound=tuple[Any, ...])
 Outputs = TypeVar("Outputs")
+Other = TypeVar("Other", bound="AnyPaper")
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,15 @@ class Paper(ABC, Generic[Network, Targets, Outputs]):
 
     decoding_switches: ClassVar[tuple[str, ...]] = ()
     """Switches that `encode`, `network` and `losses` never read: runs that differ only in these share weights."""
-    roles: ClassVar[tuple[str, ...]] = ("source",)
-    """The data that `train` needs."""
+
+    def supervision(self, dataset: str) -> Supervision | None:
+        """None means that `train` gets the dataset's training images, with all their labels, as its `source`."""
+        return None
+
+    def as_a(self, kind: type[Other], **switches: Any) -> Other:
+        """Another method with the same values for the switches that both have. A procedure trains such ones."""
+        shared = {switch.name: getattr(self, switch.name) for switch in fields(kind) if hasattr(self, switch.name)}
+        return kind(**shared | switches)
 
     def training_switches(self) -> str:
         """Names this method with every setting that can change its weights."""
@@ -91,15 +104,34 @@ class Workshop(Protocol):
 
     @property
     def data(self) -> Mapping[str, Sequence[Scene]]:
-        """Training images by role."""
+        """Training images by role, with only the labels that the paper's `supervision` uses."""
+
+    @property
+    def folder(self) -> Path:
+        """For images that a procedure makes."""
 
     def fit(
-        self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene], stage: str = "train", share: float = 1.0
+        self,
+        paper: AnyPaper,
+        network: nn.Module,
+        scenes: Sequence[Scene],
+        stage: str = "train",
+        share: float = 1.0,
+        rate: float = 1.0,
     ) -> None:
-        """Run the shared loop for `share` of the budget's crops. A stage that was trained before is loaded."""
+        """Run the shared loop for `share` of the budget's crops, at `rate` times the learning rate.
+
+        A stage that was trained before, by any run, is loaded.
+        """
 
     def detect(self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene]) -> list[list[Detection]]:
         """Detections in each image's own pixels, at the paper's default threshold."""
+
+    def detector(self, paper: AnyPaper, network: nn.Module) -> "Detector":
+        """For a procedure that shows the network more than whole training images."""
+
+    def audit(self, name: str, scenes: Sequence[Scene], characters: bool = False) -> None:
+        """Record how precise and complete these pseudo-labels of target images are. The paper is not told."""
 
     def log(self, name: str, value: float) -> None:
         """Add a figure to the run's record."""

@@ -62,7 +62,7 @@ class Renderer:
         self, scenes: Sequence[Scene], augmentation: Augmentation, long_side: int, device: torch.device
     ) -> None:
         self.scenes, self.side, self.device = scenes, augmentation.crop, device
-        self.largest_view = long_side * max(augmentation.scale)
+        self.augmentation, self.long_side = augmentation, long_side
         self.cache: dict[int, tuple[Tensor, int]] = {}
         self.room = HOST_CACHE_BYTES
         if device.type == "cuda":
@@ -81,7 +81,8 @@ class Renderer:
         if number in self.cache:
             return self.cache[number]
         image = self._decode(self.scenes[number])
-        factor = max(min(int(max(image.shape[:2]) / self.largest_view), *image.shape[:2]), 1)
+        zoom = self.augmentation.zoom(np.array(image.shape[1::-1]), self.scenes[number].long_side or self.long_side)
+        factor = max(min(int(1 / (zoom * max(self.augmentation.scale))), *image.shape[:2]), 1)
         if factor > 1:
             pooled = F.avg_pool2d(image.permute(2, 0, 1)[None].float(), factor)
             image = pooled[0].permute(1, 2, 0).round().byte().contiguous()

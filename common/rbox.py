@@ -10,7 +10,7 @@ from torch import Tensor
 
 from curvebench.common.annotations import Array, Detection, Polygon, Size, Word
 from curvebench.common.geometry import from_top_left, min_area_rectangle
-from curvebench.common.nms import locality_aware_nms
+from curvebench.common.nms import Dense, greedy_nms, locality_aware_nms
 from curvebench.common.raster import Canvas, Window, fill
 
 STRIDE = 4  # both papers predict at this stride, whatever the budget's
@@ -94,18 +94,22 @@ def activate_rbox(raw: Tensor) -> Tensor:
     return torch.cat([distances, (raw[:, 4:].sigmoid() - 0.5) * (math.pi / 2)], dim=1)
 
 
-def rbox_losses(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
-    """Per cell: -log IoU of the two boxes as if they were level, and 10 (1 - cos) of the angle between them."""
+def level_iou_loss(predicted: Tensor, true: Tensor) -> Tensor:
+    """Per cell: -log IoU of two level boxes, whose first four channels are the distances to their sides."""
 
     def area(distances: Tensor) -> Tensor:
         return (distances[:, 0] + distances[:, 2]) * (distances[:, 1] + distances[:, 3])
 
     shared = area(torch.minimum(predicted[:, :4], true[:, :4]))
-    union = area(predicted) + area(true) - shared
-    return -((shared + 1e-2) / (union + 1e-2)).log(), ANGLE_WEIGHT * (1 - (predicted[:, 4] - true[:, 4]).cos())
+    return -((shared + 1e-2) / (area(predicted) + area(true) - shared + 1e-2)).log()
 
 
-def decode_boxes(maps: Array, threshold: float, nms_threshold: float) -> list[Detection]:
+def rbox_losses(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
+    """Per cell: the IoU loss as if both boxes were level, and 10 (1 - cos) of the angle between them."""
+    return level_iou_loss(predicted, true), ANGLE_WEIGHT * (1 - (predicted[:, 4] - true[:, 4]).cos())
+
+
+def decode_boxes(maps: Array, threshold: float, nms: Dense, nms_threshold: float) -> list[Detection]:
     """`maps` holds the text probability, then either 5 RBOX channels or 8 offsets to the corners, in cells.
 
     A box's score is the mean probability over its own shrunk core, because NMS's summed scores are unbounded.
@@ -116,8 +120,12 @@ def decode_boxes(maps: Array, threshold: float, nms_threshold: float) -> list[De
         rows, columns = rows[best], columns[best]
     points, values = np.stack([columns, rows], axis=1) + 0.5, maps[:, rows, columns]
     corners = rbox_corners(points, values[1:]) if len(maps) == 6 else points[:, None] + values[1:].T.reshape(-1, 4, 2)
+    if nms == "locality":
+        boxes = locality_aware_nms(corners, values[0], nms_threshold, MAX_MERGED)
+    else:
+        boxes = greedy_nms(list(map(Detection, corners, values[0].tolist())), nms_threshold, nms)[:MAX_MERGED]
     detections = []
-    for box in locality_aware_nms(corners, values[0], nms_threshold, MAX_MERGED):
+    for box in boxes:
         window, core = fill(shrink_quadrilateral(box.polygon), maps.shape[1:])
         detections.append(Detection(box.polygon * STRIDE, float(maps[0][window][core].sum() / max(core.sum(), 1))))
     return detections

@@ -12,7 +12,9 @@ from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
 from curvebench.common.geometry import thickness
 from curvebench.common.images import image_size
+from curvebench.datasets.formats.files import read_files
 from curvebench.datasets.formats.read import read_labels
+from curvebench.datasets.formats.structured import read_json
 from curvebench.datasets.splits import Split, pair_with_images, set_aside, split_named, with_distinct_names
 
 TEST_SHARE = 0.2
@@ -39,6 +41,14 @@ def custom_splits(folder: Path, labels: Path | None, saved_splits: Path) -> dict
         tested = _seeded_test_names(scenes, saved_splits / f"{folder.resolve().name}-{identity}.json")
     parts = {split: [s for s in scenes if (s.name in tested) == (split == "test")] for split in ("train", "test")}
     return {split: Split(with_distinct_names(part, folder), form, "custom") for split, part in parts.items()}
+
+
+def object_scenes(folder: Path, labels: Path) -> list[Scene]:
+    """Images whose objects, and perhaps words, are labelled in COCO's form."""
+    entries = [entry for file in read_files(labels, (".json",)) for entry in read_json(file, objects=True)[0]]
+    if not any(entry.things for entry in entries):
+        raise UserError(f"{labels} labels no objects. It must be a COCO file with categories other than text.")
+    return pair_with_images(entries, folder)
 
 
 def _seeded_test_names(scenes: Sequence[Scene], saved: Path) -> set[str]:

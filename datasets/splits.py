@@ -33,7 +33,7 @@ class Split:
     standing: Standing
 
     def __post_init__(self) -> None:
-        if all(word.ignored for scene in self.scenes for word in scene.words):
+        if all(not scene.things and all(word.ignored for word in scene.words) for scene in self.scenes):
             where = f" beside {self.scenes[0].path}" if self.scenes else ""
             raise UserError(f"The {len(self.scenes)} images{where} have no text but ignored text. Check the labels.")
 

@@ -1,27 +1,37 @@
-"""Everything about a run that is known before it trains: its data, its identity, its ranking and its cost."""
+"""Everything about a run that is known before it trains: its data, its identity and its ranking."""
 
-import time
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-
-import torch
+from typing import NamedTuple
 
 from curvebench.common.annotations import Scene
-from curvebench.common.hardware import Hardware, channels_last, detect_hardware
+from curvebench.common.errors import UserError
+from curvebench.common.hardware import Hardware, detect_hardware
 from curvebench.common.inference import Viewing
-from curvebench.common.loader import Batches
 from curvebench.common.recipe import Recipe
-from curvebench.datasets.custom import fitting_long_side
+from curvebench.datasets.custom import fitting_long_side, object_scenes
 from curvebench.datasets.opening import Dataset
 from curvebench.datasets.splits import COPY_MARKS, Split, hold_out
-from curvebench.suite.folders import home
-from curvebench.suite.provenance import commit, digest, source_digest
-from curvebench.suite.record import RECORD, Data, Heading, Ranking
+from curvebench.suite.folders import PACKAGES, data_root, home
+from curvebench.suite.handout import Handout, hand_out
+from curvebench.suite.methods import method_folder
+from curvebench.suite.options import PaperBudget, Stage
+from curvebench.suite.provenance import commit, digest, files_digest, source_digest
+from curvebench.suite.record import RECORD, Data, Heading, Ranking, Stored, find_record
 from curvebench.suite.settings import Settings
 
-CPU_TRIAL_CROPS = 4
-INFERENCE_SHARE = 0.4  # the cost of detecting on a pixel, relative to training on it
+MECHANISM_ONLY = "mechanism only"
+"""Marks a run that learned its objects from `synth`, whose three shapes say nothing about real scenes."""
+
+
+class Course(NamedTuple):
+    """Images and how to train on them. A standard budget is one course, and a paper's own recipe several."""
+
+    name: str
+    scenes: Sequence[Scene]
+    recipe: Recipe
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,8 @@ class Plan:
 
     @cached_property
     def _held_out(self) -> tuple[list[Scene], list[Scene]]:
-        return hold_out(self.dataset.split("train").scenes)
+        scenes, options = self.dataset.split("train").scenes, self.settings.options
+        return (list(scenes), []) if options.budget.name == "paper" and options.score == "test" else hold_out(scenes)
 
     @property
     def training(self) -> list[Scene]:
@@ -46,9 +57,62 @@ class Plan:
     def heldout(self) -> list[Scene]:
         return self._held_out[1]
 
-    @property
+    @cached_property
     def scored(self) -> list[Scene]:
         return list(self.splits["test"].scenes) if "test" in self.splits else self.heldout
+
+    @cached_property
+    def handout(self) -> Handout:
+        supervision = self.settings.paper.supervision(self.dataset.name)
+        if supervision is None:
+            return Handout({"source": self.training}, self.heldout, borrowed=self._recipe_datasets())
+        lender = supervision.lender
+
+        def borrow() -> tuple[str, Split, int | None]:
+            if isinstance(lender, str):
+                return lender, Dataset(lender, data_root(), home()).split("train"), self.settings.long_side_of(lender)
+            return lender[1].name, Split(object_scenes(*lender), "coco", "custom"), None
+
+        return hand_out(supervision, self.dataset.name, self.training, self.heldout, borrow)
+
+    @property
+    def _stages(self) -> dict[str, Stage]:
+        options = self.settings.options
+        stages = options.budget.stages if isinstance(options.budget, PaperBudget) else {}
+        return {name: stage for name, stage in stages.items() if not (stage.pretraining and options.pretrain == "none")}
+
+    def _recipe_datasets(self) -> dict[str, tuple[str, Split]]:
+        opened, missing = {}, []
+        for name in sorted({name for stage in self._stages.values() for name in stage.datasets} - {self.dataset.name}):
+            try:
+                opened[name] = (name, Dataset(name, data_root(), home()).split("train"))
+            except UserError as error:
+                missing.append(f"This recipe also trains on {name}. {error}")
+        if missing:
+            skippable = any(stage.pretraining for stage in self._stages.values())
+            raise UserError("\n".join(missing + ["pretrain=none skips the pretraining."] * skippable))
+        return opened
+
+    @cached_property
+    def courses(self) -> list[Course]:
+        options, long_side = self.settings.options, self.viewing.long_side
+        budget, rate = options.budget, options.paper.learning_rate
+        if not isinstance(budget, PaperBudget):
+            recipe = Recipe(budget.schedule, budget.augmentation, long_side, rate, options.seed)
+            return [Course("train", self.training, recipe)]
+        pools = {name: split.scenes for name, split in self.handout.borrowed.values()}
+        courses = []
+        for name, stage in self._stages.items():
+            scenes = [scene for dataset in stage.datasets for scene in pools.get(dataset, self.training)]
+            recipe = Recipe(stage.schedule(len(scenes)), stage.augmentation, long_side, rate * stage.rate, options.seed)
+            courses.append(Course(name, scenes, recipe))
+        return courses
+
+    @cached_property
+    def start(self) -> Stored | None:
+        """The run that `init` names."""
+        init = self.settings.options.init
+        return None if init is None else find_record(init)
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -59,57 +123,72 @@ class Plan:
     def viewing(self) -> Viewing:
         options = self.settings.options
         long_side = options.budget.long_side or fitting_long_side(self.training)
-        return Viewing(long_side, self.dataset.rectangles, options.scales)
+        limits = options.budget.model_dump(include={"short_side", "height", "square"})
+        return Viewing(long_side, self.dataset.rectangles, options.scales, **limits)
 
     @property
-    def recipe(self) -> Recipe:
-        options = self.settings.options
-        schedule, augmentation = options.budget.schedule, options.budget.augmentation
-        return Recipe(schedule, augmentation, self.viewing.long_side, options.paper.learning_rate, options.seed)
+    def tuning_viewing(self) -> Viewing:
+        """Held-out images from another dataset are shown at its size, and keep their outlines."""
+        borrowed = self.handout.tuning and self.handout.tuning[0].long_side
+        return replace(self.viewing, long_side=borrowed, rectangles=False) if borrowed else self.viewing
 
     @cached_property
     def heading(self) -> Heading:
         settings, options = self.settings, self.settings.options
+        sources = {name: ("", split) for name, split in self.splits.items()} | dict(self.handout.borrowed)
         data = {
-            name: Data(
-                fingerprint=split.fingerprint, images=len(split.scenes), form=split.form, standing=split.standing
-            )
-            for name, split in self.splits.items()
+            name: Data(fingerprint=s.fingerprint, images=len(s.scenes), form=s.form, standing=s.standing, lender=lender)
+            for name, (lender, s) in sources.items()
         }
         values = (getattr(settings.paper, switch.name) for switch in fields(settings.paper))
-        files = [value.read_bytes().hex() for value in values if isinstance(value, Path)]
+        files = [files_digest(value) for value in values if isinstance(value, Path)]
+        start = [files_digest(self.start.weights)] if self.start else []
         source = source_digest(options.paper.name)
-        identity = digest(settings.config, [split.fingerprint for split in data.values()], files, source)
+        identity = digest(settings.config, [split.fingerprint for split in data.values()], files + start, source)
         revision, modified = commit()
+        supervision = settings.paper.supervision(self.dataset.name)
+        mechanism = supervision is not None and (supervision.role, supervision.lender) == ("objects", "synth")
         return Heading(
             name=f"{options.paper.name}-{options.dataset.name}-{options.budget.name}-s{options.seed}-{identity[:8]}",
             id=identity,
             paper=options.paper.name,
-            title=options.paper.title,
+            title=options.paper.title + f", {MECHANISM_ONLY}" * mechanism,
             variant=" ".join(change.removeprefix("paper.") for change in settings.changed("paper.", "scales")),
             dataset=options.dataset.name,
             budget=options.budget.name,
             seed=options.seed,
             split=options.score,
-            ranking=self._ranking(data),
+            ranking=self._ranking(data, start, supervision.role if supervision else ""),
             command=settings.command,
             config=settings.config,
             long_side=self.viewing.long_side,
             data=data,
-            source={"commit": revision, "modified": modified, "digest": source},
+            source={
+                "commit": revision,
+                "modified": modified or not method_folder(options.paper.name).is_relative_to(PACKAGES),
+                "digest": source,
+            },
+            supervision=self.handout.used,
+            started_from=self.start.record.name if self.start else None,
+            rectangles=self.viewing.rectangles,
         )
 
-    def _ranking(self, data: dict[str, Data]) -> Ranking:
+    def _ranking(self, data: dict[str, Data], start: list[str], role: str) -> Ranking:
         options, protocol = self.settings.options, self.dataset.protocol
         copies = [(split.fingerprint, split.form) for split in data.values()]
         parts = [options.dataset.name, f"{options.budget.name} v{options.budget.version}"]
+        besides = [self.handout.setting] if role else []
+        besides += [f"the recipe of {options.paper.title}"] if options.budget.name == "paper" else []
+        besides += ["without its pretraining"] if options.pretrain == "none" else []
+        parts += besides + ([f"started from {self.start.record.name}"] if self.start else [])
         parts += self.settings.changed("dataset.", "budget.") + ([] if "test" in data else ["held-out images"])
         standings = {split.standing for split in data.values()}
         return Ranking(
-            key=digest(copies, options.score, protocol, self.settings.config["budget"])[:8],
+            key=digest(copies, options.score, protocol, self.settings.config["budget"], *besides, *start)[:8],
             title=", ".join(parts),
             protocol=protocol,
             note=next((mark for standing, mark in COPY_MARKS.items() if standing in standings), ""),
+            supervision=role if role != "source" else "adapted" if role in data else "few-polygons",
         )
 
     @property
@@ -119,25 +198,3 @@ class Plan:
     @property
     def finished(self) -> bool:
         return (self.folder / RECORD).exists()
-
-    def expected_seconds(self) -> float:
-        """For a run from the start, from timing the network's forward and backward pass on this machine."""
-        paper, recipe, hardware = self.settings.paper, self.recipe, self.hardware
-        side = recipe.augmentation.crop
-        size = hardware.part_size(recipe.schedule.batch, side)
-        size = size if hardware.device.type == "cuda" else min(size, CPU_TRIAL_CROPS)
-        targets = Batches(paper, self.training, recipe.augmentation, recipe.long_side, 0, size)[0].targets
-        targets = type(targets)(*(t.to(hardware.device) if isinstance(t, torch.Tensor) else t for t in targets))
-        network = channels_last(paper.network()).to(hardware.device)
-        images = torch.zeros(size, side, side, 3, device=hardware.device).permute(0, 3, 1, 2)
-        seconds = []
-        for _ in range(3):
-            started = time.perf_counter()
-            with hardware.autocast():
-                loss = torch.stack(list(paper.losses(network, images, targets).values())).sum()
-            loss.backward()
-            loss.item()  # waits for the device
-            seconds.append(time.perf_counter() - started)
-        area = sum((scale * self.viewing.long_side / side) ** 2 for scale in self.viewing.scales)
-        scoring = INFERENCE_SHARE * area * (len(self.heldout) + len(self.scored))
-        return min(seconds) / size * (recipe.schedule.crops / hardware.devices + scoring)

@@ -16,6 +16,7 @@ from torch import nn
 
 from curvebench.common.hardware import Hardware
 from curvebench.suite.folders import PACKAGES, checkout
+from curvebench.suite.methods import method_folder
 
 LIBRARIES = "curvebench torch torchvision timm lightning numpy numba scipy shapely pyclipper pillow"
 SOURCE_FOLDERS = ("common", "conf", "datasets", "papers", "protocols", "suite")
@@ -27,8 +28,17 @@ def digest(*parts: Any) -> str:
 
 def source_digest(paper: str, with_decoder: bool = True) -> str:
     """Of the code of `common` and of one paper, without comments and layout."""
-    files = [file for folder in ("common", f"papers/{paper}") for file in sorted((PACKAGES / folder).rglob("*.py"))]
+    files = [file for folder in (PACKAGES / "common", method_folder(paper)) for file in sorted(folder.rglob("*.py"))]
     return digest([ast.unparse(ast.parse(f.read_bytes())) for f in files if with_decoder or f.name != "decoder.py"])
+
+
+def files_digest(path: Path) -> str:
+    """Of a file's content, or of that of all the files below a folder."""
+    digests = []
+    for file in [path] if path.is_file() else sorted(file for file in path.rglob("*") if file.is_file()):
+        with file.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return digest(digests)
 
 
 def weights_digest(network: nn.Module) -> str:

@@ -13,6 +13,7 @@ from curvebench.suite.folders import RESULTS, home
 
 FORMAT = 1
 RECORD, PREDICTIONS, WEIGHTS, PICTURE = "record.json", "predictions.zip", "weights.pt", "heldout.jpg"
+LEXICON = "lexicon.txt"
 PUBLISHED = RESULTS / "records"
 
 
@@ -21,6 +22,8 @@ class Data(BaseModel):
     images: int
     form: str
     standing: str
+    lender: str = ""
+    """The dataset, if it is not the run's own."""
 
 
 class Ranking(BaseModel):
@@ -32,6 +35,8 @@ class Ranking(BaseModel):
     protocol: str
     note: str
     """What a reader of any of its scores must be told about the data."""
+    supervision: str = ""
+    """A short name for a setting with other labels than the dataset's own."""
 
     @property
     def caption(self) -> str:
@@ -58,6 +63,12 @@ class Heading(BaseModel):
     long_side: int
     data: dict[str, Data]
     source: dict[str, Any]
+    supervision: str = "every label of the dataset"
+    """What this run trained on."""
+    started_from: str | None = None
+    """The run whose weights it started from, in place of ImageNet's."""
+    rectangles: bool | None = None
+    """Whether outlines were reported as rectangles."""
 
     @property
     def method(self) -> str:
@@ -116,6 +127,13 @@ class Stored(NamedTuple):
     @property
     def is_own(self) -> bool:
         return self.path.name == RECORD
+
+    @property
+    def weights(self) -> Path:
+        weights = self.path.with_name(WEIGHTS)
+        if not (self.is_own and weights.exists()):
+            raise UserError(f"{self.path} has no {WEIGHTS} beside it. Train the run here: {self.record.command}")
+        return weights
 
     @property
     def predictions(self) -> Path:

@@ -13,9 +13,21 @@ from curvebench.common.files import replacing
 from curvebench.common.inference import Detector
 from curvebench.common.paper import AnyPaper
 from curvebench.suite.folders import data_root
+from curvebench.suite.model import load_weights
+from curvebench.suite.options import PaperBudget
 from curvebench.suite.plan import Plan
-from curvebench.suite.provenance import describe, packages, source_digest
-from curvebench.suite.record import PICTURE, PREDICTIONS, RECORD, WEIGHTS, Record, Stored, read_record, write_record
+from curvebench.suite.provenance import describe, packages
+from curvebench.suite.record import (
+    LEXICON,
+    PICTURE,
+    PREDICTIONS,
+    RECORD,
+    WEIGHTS,
+    Record,
+    Stored,
+    read_record,
+    write_record,
+)
 from curvebench.suite.scoring import save_predictions, score_predictions
 from curvebench.suite.thresholds import above, detect_all, pick
 from curvebench.suite.tracking import LiveRun
@@ -33,10 +45,12 @@ def execute(plan: Plan) -> Stored:
     return stored
 
 
-def starting_network(paper: AnyPaper, seed: int) -> nn.Module:
+def starting_network(paper: AnyPaper, seed: int, start: Stored | None = None) -> nn.Module:
     torch.manual_seed(seed)
     network = paper.network()
-    for module in list(network.modules()):
+    if start:
+        load_weights(network, start)
+    for module in [] if start else list(network.modules()):
         if isinstance(module, Backbone):
             module.load_imagenet(data_root() / "weights")
     return network
@@ -44,22 +58,32 @@ def starting_network(paper: AnyPaper, seed: int) -> nn.Module:
 
 def _train_and_score(plan: Plan, live: LiveRun) -> Record:
     paper, heading, protocol = plan.settings.paper, plan.heading, plan.dataset.protocol
-    network = starting_network(paper, heading.seed)
-    reviewer = Reviewer(plan.heldout, protocol, plan.viewing, plan.hardware, plan.folder / PICTURE)
-    source = source_digest(heading.paper, with_decoder=False)
-    workshop = SharedWorkshop({"source": plan.training}, plan.recipe, source, reviewer, live)
-    paper.train(network, workshop)
+    budget, tuning = plan.settings.options.budget, plan.handout.tuning
+    network = starting_network(paper, heading.seed, plan.start)
+    reviewer = Reviewer(tuning, protocol, plan.tuning_viewing, plan.hardware, plan.folder / PICTURE)
+    workshop = SharedWorkshop(plan, reviewer, live)
+    if isinstance(budget, PaperBudget):
+        for course in plan.courses:
+            workshop.follow(paper, network, course)
+    else:
+        paper.train(network, workshop)
     with replacing(plan.folder / WEIGHTS) as scratch:
         torch.save(network.state_dict(), scratch)
+    if lexicon := getattr(paper, "lexicon", None):
+        (plan.folder / LEXICON).write_bytes(lexicon.read_bytes())
 
-    started = time.perf_counter()
-    detector = Detector(paper, network, plan.viewing, plan.hardware)
-    choice = pick(detector, plan.heldout, protocol, paper.thresholds)
-    reviewer.draw(choice.predictions)
-    predictions, decodings = choice.predictions, len(paper.thresholds)
-    if heading.split == "test":
+    started, predictions = time.perf_counter(), None
+    if isinstance(budget, PaperBudget):
+        thresholds = {"decoding": budget.decoding, "min_score": budget.min_score}
+    else:
+        detector, decodings = Detector(paper, network, plan.tuning_viewing, plan.hardware), len(paper.thresholds)
+        choice = pick(detector, tuning, protocol, paper.thresholds)
+        thresholds = {"decoding": choice.decoding, "min_score": choice.min_score, "heldout_f": choice.f}
+        reviewer.draw(choice.predictions)
+        predictions = choice.predictions if tuning is plan.scored else None
+    if predictions is None:
         detector, decodings = Detector(paper, network, plan.viewing, plan.hardware), 1
-        predictions = above(detect_all(detector, plan.scored, [choice.decoding])[0], choice.min_score)
+        predictions = above(detect_all(detector, plan.scored, [thresholds["decoding"]])[0], thresholds["min_score"])
     save_predictions(plan.folder / PREDICTIONS, plan.scored, predictions)
     scoring = score_predictions(plan.folder / PREDICTIONS, plan.scored)
 
@@ -78,7 +102,7 @@ def _train_and_score(plan: Plan, live: LiveRun) -> Record:
             "packages": packages(),
             "hardware": describe(plan.hardware),
             "parameters": sum(parameter.numel() for parameter in network.parameters()),
-            "thresholds": {"decoding": choice.decoding, "min_score": choice.min_score, "heldout_f": choice.f},
+            "thresholds": thresholds,
             "timings": {name: round(seconds, 4) for name, seconds in timings.items()},
             "figures": workshop.figures,
             "stages": {name: asdict(history) for name, history in workshop.stages.items()},

@@ -1,13 +1,12 @@
 """From Hydra overrides to one run's checked settings."""
 
-import importlib
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import torch
 from hydra import compose, initialize_config_dir
@@ -16,63 +15,23 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, create_model
+from pydantic import ValidationError, create_model
+from yaml import YAMLError
 
 from curvebench.common.backbone import Architecture
-from curvebench.common.crops import Augmentation
 from curvebench.common.errors import UserError
 from curvebench.common.paper import AnyPaper
-from curvebench.common.recipe import Schedule
 from curvebench.datasets.opening import Dataset
 from curvebench.suite.folders import PACKAGES, data_root, home
+from curvebench.suite.methods import method_class, own_methods
+from curvebench.suite.options import Options, RecipeOptions, StandardOptions, Strict
 from curvebench.suite.text import flattened
 
 CONF = PACKAGES / "conf"
 GROUPS = ("paper", "dataset", "budget", "experiment")
-MACHINE_OPTIONS = {"tracking", "device", "devices", "workers"}
-PATH_OPTIONS = ("dataset.path", "dataset.labels", "paper.lexicon")
-
-
-class Strict(BaseModel, extra="forbid", allow_inf_nan=False):
-    pass
-
-
-class PaperOptions(BaseModel, extra="allow", allow_inf_nan=False):
-    """The extra fields are the paper's switches."""
-
-    name: str
-    title: str
-    learning_rate: PositiveFloat
-
-
-class DatasetOptions(Strict):
-    name: str
-    long_side: dict[str, int | None] = Field(exclude=True)
-    path: Path | None = None
-    labels: Path | None = None
-    images: Annotated[int, Field(ge=2)] | None = None
-
-
-class Budget(Strict):
-    name: str
-    version: int
-    architecture: Architecture
-    schedule: Schedule
-    augmentation: Augmentation
-    long_side: Annotated[int, Field(ge=32, le=8192)] | None
-
-
-class Options(Strict):
-    paper: PaperOptions
-    dataset: DatasetOptions
-    budget: Budget
-    seed: Annotated[int, Field(ge=0, lt=2**31)]
-    score: Literal["test", "heldout"]
-    scales: Annotated[tuple[Annotated[float, Field(gt=0, le=8)], ...], Field(min_length=1)]
-    tracking: bool
-    device: Literal["auto", "cpu", "cuda"]
-    devices: PositiveInt
-    workers: NonNegativeInt | None
+MACHINE_OPTIONS = {"tracking", "device", "devices", "workers", "baselines"}
+PAPER_PATHS = ("lexicon", "object_images", "object_labels", "videos")
+PATH_OPTIONS = ("dataset.path", "dataset.labels", "init", *(f"paper.{name}" for name in PAPER_PATHS))
 
 
 @dataclass(frozen=True)
@@ -86,9 +45,9 @@ class Settings:
     def config(self) -> dict[str, Any]:
         """What decides the result. Paths are cut to their last part: the files' content is fingerprinted elsewhere."""
         config = self.options.model_dump(mode="json", exclude=MACHINE_OPTIONS)
-        for group, _, name in (option.partition(".") for option in PATH_OPTIONS):
-            if config[group].get(name):
-                config[group][name] = Path(config[group][name]).name
+        for group, _, name in (option.rpartition(".") for option in PATH_OPTIONS):
+            if (values := config.get(group, config)).get(name):
+                values[name] = Path(values[name]).name
         return config
 
     def changed(self, *prefixes: str) -> list[str]:
@@ -106,9 +65,21 @@ class Settings:
         chosen = self.options.dataset
         return Dataset(chosen.name, data_root(), home(), chosen.path, chosen.labels, chosen.images)
 
+    def long_side_of(self, dataset: str) -> int | None:
+        """Another dataset's test size under this budget."""
+        if "budget.long_side" in self.changes:
+            return self.options.budget.long_side
+        return _options(parse_overrides([f"dataset={dataset}", f"budget={self.options.budget.name}"])).budget.long_side
+
 
 def choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    own = own_methods() if group == "paper" else []
+    return sorted([*own, *(path.stem for path in (CONF / group).glob("*.yaml"))])
+
+
+def recipes(paper: str) -> list[str]:
+    """The datasets for which a paper's own recipe is on file."""
+    return sorted({path.stem for path in (CONF / "recipe" / paper).glob("*.yaml")} - {"base"})
 
 
 def parse_overrides(overrides: Sequence[str]) -> list[Override]:
@@ -119,12 +90,16 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
         if not equals:
             raise UserError(f"'{override}' is not an option. Write NAME=VALUE, as in paper=psenet.")
         if name in PATH_OPTIONS and value != "null" and not value.startswith(("'", '"')):
-            value = QuotedString(str(Path(value).expanduser()).replace("${", r"\${"), Quote.single).with_quotes()
+            value = _quoted(str(Path(value).expanduser()))
         try:
             parsed.append(OverridesParser.create().parse_override(f"{name}={value}"))
         except HydraException as error:
             raise UserError(f"Cannot read the option {override}: {str(error).splitlines()[0]}.") from error
     return parsed
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
 
 
 def composed(overrides: Sequence[Override], with_hydra: bool = False) -> DictConfig:
@@ -134,8 +109,11 @@ def composed(overrides: Sequence[Override], with_hydra: bool = False) -> DictCon
             raise UserError(f"'{override.input_line}' lists several values. Put -m before the options to sweep them.")
         if group in GROUPS and not isinstance(value, dict) and value not in choices(group):
             raise UserError(f"Unknown {group} '{value}'. Choose from: {', '.join(choices(group))}.")
+    lines = [str(override.input_line) for override in overrides]
+    if own_methods():
+        lines.append(f"hydra.searchpath=[{_quoted(f'file://{Path.cwd()}/conf')}]")
     with _plain_errors(), initialize_config_dir(str(CONF), version_base=None):
-        return compose("config", [str(override.input_line) for override in overrides], return_hydra_config=with_hydra)
+        return compose("config", lines, return_hydra_config=with_hydra)
 
 
 def read_settings(overrides: Sequence[str]) -> Settings:
@@ -145,25 +123,45 @@ def read_settings(overrides: Sequence[str]) -> Settings:
         gpu = named.get("device") != "cpu" and torch.cuda.is_available()
         budget = "demo" if named.get("dataset", "synth") == "synth" else "full" if gpu else "quick"
         parsed += parse_overrides([f"budget={budget}"])
+    elif named["budget"] == "paper":
+        parsed = _own_recipe([o for o in parsed if o.key_or_group in GROUPS[:2]]) + parsed
     options = _options(parsed)
-    chosen = [o for o in parsed if o.key_or_group in GROUPS[:3] and not isinstance(o.value(), dict)]
+    if options.pretrain == "none" and options.budget.name != "paper":
+        raise UserError("pretrain=none applies to budget=paper. No other budget pretrains on text.")
+    chosen = [o for o in parsed if o.key_or_group in (*GROUPS[:3], "recipe") and not isinstance(o.value(), dict)]
     values, defaults = (
         flattened(o.model_dump(exclude={"seed", *MACHINE_OPTIONS})) for o in (options, _options(chosen))
     )
     changes = {name: value for name, value in values.items() if value != defaults.get(name)}
-    if fixed := [name for name in changes if name.endswith((".name", ".title", ".version"))]:
+    if fixed := [name for name in changes if name.endswith((".name", ".title", ".version", "budget.source"))]:
         raise UserError(f"{fixed[0]} cannot be changed: a record must name what really ran.")
-    method = importlib.import_module(f"curvebench.papers.{options.paper.name}").PAPER
-    switches = {**(options.paper.model_extra or {}), "architecture": options.budget.architecture}
+    paper = make_paper(options.paper.name, options.paper.model_extra or {}, options.budget.architecture)
+    return Settings(options, paper, changes)
+
+
+def make_paper(name: str, switches: Mapping[str, Any], architecture: Architecture | Mapping[str, Any]) -> AnyPaper:
+    holder: Any = create_model("Holder", __base__=Strict, paper=(method_class(name), ...))
     with _plain_errors():
-        holder: Any = create_model("Holder", __base__=Strict, paper=(method, ...)).model_validate({"paper": switches})
-    return Settings(options, holder.paper, changes)
+        return holder.model_validate({"paper": {**switches, "architecture": architecture}}).paper
+
+
+def _own_recipe(chosen: Sequence[Override]) -> list[Override]:
+    config = composed([override for override in chosen if not isinstance(override.value(), dict)])
+    paper, dataset = config.paper.name, config.dataset.name
+    if dataset not in recipes(paper):
+        others = f", only those for {', '.join(recipes(paper))}" if recipes(paper) else ""
+        raise UserError(
+            f"No recipe of {config.paper.title} for {dataset} could be confirmed{others}. We do not invent one: "
+            "use budget=full. docs/recipes.md says what is unknown."
+        )
+    return parse_overrides([f"+recipe={paper}/{dataset}"])
 
 
 def _options(overrides: Sequence[Override]) -> Options:
     config = composed(overrides)
     with _plain_errors():
-        return Options.model_validate(OmegaConf.to_container(config, resolve=True))
+        kind = RecipeOptions if config.budget.name == "paper" else StandardOptions
+        return kind.model_validate(OmegaConf.to_container(config, resolve=True))
 
 
 def _spelled(value: Any) -> str:
@@ -181,7 +179,13 @@ def _plain_errors() -> Iterator[None]:
         name = ".".join(map(str, first["loc"]))
         if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             raise UserError(f"Unknown option '{name}'. docs/runs.md lists the options.") from error
+        if first["type"] == "missing":
+            raise UserError(f"The option '{name}' has no value. Give it one in its file in conf/.") from error
+        if isinstance(first["input"], dict):
+            raise UserError(f"{name}: {first['msg'].removeprefix('Value error, ')}.") from error
         raise UserError(f"{name}={first['input']}: {first['msg'].removeprefix('Value error, ')}.") from error
+    except YAMLError as error:
+        raise UserError(f"Cannot read a config file: {' '.join(str(error).split())}.") from error
     except (HydraException, OmegaConfBaseException) as error:
         line = str(error).splitlines()[0]
         if line.startswith("Could not override"):

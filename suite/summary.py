@@ -7,7 +7,10 @@ from curvebench.suite.text import aligned, duration, score_table
 
 def summarise(stored: Stored) -> str:
     record, folder = stored.record, stored.path.parent
-    images = "test images" if record.split == "test" else "held-out images, on which the thresholds were picked too"
+    images = "test images" if record.split == "test" else "held-out images"
+    picked = f"picked under {record.ranking.protocol} on held-out images"
+    if record.split == "heldout" and record.ranking.supervision not in ("adapted", "few-polygons"):
+        picked = f"picked under {record.ranking.protocol} on these same images"
     timings, thresholds = record.timings, record.thresholds
     lines = [
         f"{record.method}, seed {record.seed}: {record.ranking.caption}",
@@ -16,11 +19,14 @@ def summarise(stored: Stored) -> str:
         score_table({name: score.model_dump() for name, score in record.scores.items()}),
         "",
         f"Thresholds: decoding {thresholds['decoding']:g}, minimum score {thresholds['min_score']:g}, "
-        f"picked under {record.ranking.protocol} on held-out images.",
+        f"{'from the recipe' if record.budget == 'paper' else picked}.",
         f"Training took {duration(timings['training'])}, {timings['waiting_for_data'] / timings['training']:.0%} of it "
         f"waiting for data. At {record.long_side} px an image takes {1000 * timings['network_per_image']:.0f} ms in "
         f"the network and {1000 * timings['decoding_per_image']:.1f} ms to decode, on {record.hardware['device']}.",
     ]
+    if record.ranking.supervision:
+        lines.append(f"Supervision: {record.supervision}.")
+    lines += (f"{name}: {value:g}" for name, value in record.figures.items())
     if given_up := sum(stage.words_given_up for stage in record.stages.values()):
         lines.append(f"{given_up} words in training crops could not be represented, and were ignored.")
     if record.scores["iou"].recall < 0.01:
@@ -42,17 +48,28 @@ def _published(record: Record) -> list[str]:
     columns = ("variant", "precision", "recall", "f", "backbone", "extra_data", "protocol", "source")
     table = [["published", "P", "R", "F", "backbone", "extra data", "protocol", "source"]]
     table += [[row[column] or "?" for column in columns] for row in rows]
-    budget = record.config["budget"]
-    network = budget["architecture"]
     return [
         "",
         aligned(table),
         "",
         "Known differences from the published setting:",
-        f"- Network: {network['backbone']} with {network['width']}-channel necks and heads.",
-        f"- Training: {budget['schedule']['crops']:,} crops of {budget['augmentation']['crop']} px under the shared "
-        "optimiser and augmentation, with no extra data and a tenth of the images held out.",
-        f"- Test: long side {record.long_side} px, the last checkpoint, and thresholds that never saw the test split.",
+        *(f"- {difference}" for difference in _differences(record)),
         *([f"- Data: {record.ranking.note}."] if record.ranking.note else []),
         f"- Method: the departures listed in papers/{record.paper}/README.md.",
+    ]
+
+
+def _differences(record: Record) -> list[str]:
+    budget = record.config["budget"]
+    if record.budget == "paper":
+        return [
+            *budget["departures"].values(),
+            *["The pretraining was skipped."] * (record.config["pretrain"] == "none"),
+        ]
+    network = budget["architecture"]
+    return [
+        f"Network: {network['backbone']} with {network['width']}-channel necks and heads.",
+        f"Training: {budget['schedule']['crops']:,} crops of {budget['augmentation']['crop']} px under the shared "
+        f"optimiser and augmentation, on {record.supervision}, with a tenth of the images held out.",
+        f"Test: long side {record.long_side} px, the last checkpoint, and thresholds that never saw the test split.",
     ]

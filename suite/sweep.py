@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 
 from curvebench.common.errors import UserError
 from curvebench.datasets.opening import Dataset
+from curvebench.suite.estimate import expected_seconds
 from curvebench.suite.folders import home
 from curvebench.suite.plan import Plan
 from curvebench.suite.record import RECORD, read_record
@@ -73,8 +74,8 @@ def _expected_seconds(plans: Sequence[Plan]) -> float:
         options = plan.settings.options
         kind = repr((plan.settings.paper.training_switches(), options.budget, options.dataset))
         if kind not in timed:
-            timed[kind] = plan.expected_seconds()
-        trained[kind, plan.recipe] = timed[kind]
+            timed[kind] = expected_seconds(plan)
+        trained[kind, options.seed, options.paper.learning_rate] = timed[kind]
     return sum(trained.values())
 
 

@@ -24,7 +24,7 @@ def detect_all(detector: Detector, scenes: Sequence[Scene], thresholds: Sequence
     """Detections by threshold and then by image. Each image's network outputs serve every threshold."""
     progress = tqdm(scenes, "Detecting", leave=False, disable=None, unit="image")
     found = [detector(read_image(scene.path, scene.as_viewed), thresholds) for scene in progress]
-    return [list(images) for images in zip(*found, strict=True)]
+    return [[image[k] for image in found] for k in range(len(thresholds))]
 
 
 def above(predictions: Sequence[Sequence[Detection]], min_score: float) -> list[list[Detection]]:

@@ -14,12 +14,13 @@ from curvebench.common.annotations import Detection, Scene
 from curvebench.common.hardware import Hardware
 from curvebench.common.inference import Detector, Viewing
 from curvebench.common.paper import AnyPaper
-from curvebench.common.recipe import Recipe
 from curvebench.common.training import History, fit
 from curvebench.datasets.splits import fingerprint
+from curvebench.suite.audit import audit
 from curvebench.suite.drawing import contact_sheet, overlay, save_picture
 from curvebench.suite.folders import home
-from curvebench.suite.provenance import digest, weights_digest
+from curvebench.suite.plan import Course, Plan
+from curvebench.suite.provenance import digest, source_digest, weights_digest
 from curvebench.suite.thresholds import detect_all, pick
 from curvebench.suite.tracking import LiveRun
 
@@ -61,7 +62,7 @@ class Progress:
     bar: Any = None
 
     def review(self, network: nn.Module) -> dict[str, float]:
-        return {"heldout_f": self.reviewer.glance(self.paper, network)}
+        return {"heldout_f": self.reviewer.glance(self.paper, network)} if self.reviewer.heldout else {}
 
     def advanced(self, step: int, values: dict[str, float]) -> None:
         if self.bar is None:
@@ -86,30 +87,53 @@ class Progress:
 class SharedWorkshop:
     """A stage's checkpoint is named by all that decides it. So runs that differ only later share it."""
 
-    data: Mapping[str, Sequence[Scene]]
-    recipe: Recipe
-    source: str
-    """A digest of the code that trains."""
+    plan: Plan
     reviewer: Reviewer
     live: LiveRun
     stages: dict[str, History] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def data(self) -> Mapping[str, Sequence[Scene]]:
+        return self.plan.handout.data
+
+    @property
+    def folder(self) -> Path:
+        return home() / "cache" / "made"
+
     def fit(
-        self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene], stage: str = "train", share: float = 1.0
+        self,
+        paper: AnyPaper,
+        network: nn.Module,
+        scenes: Sequence[Scene],
+        stage: str = "train",
+        share: float = 1.0,
+        rate: float = 1.0,
     ) -> None:
-        schedule = replace(self.recipe.schedule, crops=round(self.recipe.schedule.crops * share))
-        recipe = replace(self.recipe, schedule=schedule)
-        start = weights_digest(network)
-        key = digest(self.source, paper.training_switches(), asdict(recipe), fingerprint(scenes), start)
+        whole = self.plan.courses[0].recipe
+        schedule = replace(whole.schedule, crops=round(whole.schedule.crops * share))
+        recipe = replace(whole, schedule=schedule, learning_rate=whole.learning_rate * rate)
+        self.follow(paper, network, Course(stage, scenes, recipe))
+
+    def follow(self, paper: AnyPaper, network: nn.Module, course: Course) -> None:
+        stage, scenes, recipe = course
+        source = source_digest(self.plan.heading.paper, with_decoder=False)
+        data = fingerprint(scenes), [(scene.long_side, [word.confidence for word in scene.words]) for scene in scenes]
+        key = digest(source, paper.training_switches(), asdict(recipe), data, weights_digest(network))
         checkpoint = home() / "stages" / f"{key}.pt"
-        progress = Progress(paper, stage, schedule.steps, self.reviewer, self.live)
+        progress = Progress(paper, stage, recipe.schedule.steps, self.reviewer, self.live)
         with FileLock(checkpoint.with_suffix(".lock")):  # a run that needs the same weights waits for them
-            self.stages[stage] = fit(paper, network, scenes, recipe, self.reviewer.hardware, checkpoint, progress)
+            self.stages[stage] = fit(paper, network, scenes, recipe, self.plan.hardware, checkpoint, progress)
+
+    def detector(self, paper: AnyPaper, network: nn.Module) -> Detector:
+        return Detector(paper, network, replace(self.plan.viewing, scales=(1.0,)), self.plan.hardware)
 
     def detect(self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene]) -> list[list[Detection]]:
-        detector = Detector(paper, network, replace(self.reviewer.viewing, scales=(1.0,)), self.reviewer.hardware)
-        return detect_all(detector, scenes, paper.thresholds[2:3])[0]
+        return detect_all(self.detector(paper, network), scenes, paper.thresholds[2:3])[0]
+
+    def audit(self, name: str, scenes: Sequence[Scene], characters: bool = False) -> None:
+        for measure, value in audit(scenes, self.plan.handout.hidden, characters).items():
+            self.log(f"pseudo_labels/{name}/{measure}", round(value, 4))
 
     def log(self, name: str, value: float) -> None:
         self.figures[name] = value

@@ -7,5 +7,6 @@ reading_weight: 0.2
 even_spacing: true
 hard_examples: true
 balance_words: true
+nms: locality
 nms_threshold: 0.2
 lexicon: null

@@ -2,27 +2,29 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import shapely
 
-from curvebench.common.annotations import Polygon, Word
+from curvebench.common.annotations import Polygon, Thing, Word
 from curvebench.common.errors import UserError
 from curvebench.datasets.formats.files import Entry, File
 from curvebench.datasets.formats.shapes import IGNORED_TEXT, bezier, box, points, sized_box
 
 Json = dict[str, Any]
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+TEXT_CATEGORIES = ("text", "word")
 ABCNET_CHARACTERS = 95  # `rec` counts printable ASCII from the space; 95 is unknown and 96 is padding
 
 
-def read_json(file: File) -> tuple[list[Entry], str]:
-    """No entries if the JSON is in none of the forms."""
+def read_json(file: File, objects: bool = False) -> tuple[list[Entry], str]:
+    """No entries if the JSON is in none of the forms. With `objects`, only COCO is read, and for its objects too."""
     text = file.text()
     try:
         content = json.loads(text)
-        for form, (keys, reader) in READERS.items():
+        for form, (keys, reader) in (OBJECT_READERS if objects else READERS).items():
             if isinstance(content, dict) and keys <= content.keys():
                 return list(reader(content, file.name)), form
     except FAULTS as error:
@@ -67,8 +69,11 @@ def _words(image: str, items: Iterable[Json], convert: Callable[[Json], Word]) -
     return tuple(words)
 
 
-def _coco(content: Json, source: str) -> Iterable[Entry]:
-    """With a category named `text` or `word`, the others are left out. Without one, every category is text."""
+def _coco(content: Json, source: str, objects: bool = False) -> Iterable[Entry]:
+    """A category named `text` or `word` is text, and the others are left out. Without one, every category is text.
+
+    With `objects` the others are always things, but for crowds.
+    """
 
     def word(item: Json) -> Word:
         pieces = item.get("segmentation")
@@ -84,17 +89,27 @@ def _coco(content: Json, source: str) -> Iterable[Entry]:
             text = "".join(chr(32 + code) for code in item["rec"] if code < ABCNET_CHARACTERS) or None
         return _word(polygon, text, item.get("iscrowd") or item.get("ignore"))
 
-    textual = {str(c["id"]) for c in content.get("categories") or () if str(c.get("name")).lower() in ("text", "word")}
-    items: dict[str, list[Json]] = {str(image["id"]): [] for image in content["images"]}
+    def name(item: Json) -> str:
+        return names.get(str(item["category_id"]), "") if "category_id" in item else TEXT_CATEGORIES[0]
+
+    names = {str(c["id"]): str(c.get("name")).lower() for c in content.get("categories") or ()}
+    all_text = not objects and set(names.values()).isdisjoint(TEXT_CATEGORIES)
+    items: dict[str, tuple[list[Json], list[Json]]] = {str(image["id"]): ([], []) for image in content["images"]}
     if len(items) < len(content["images"]):
         raise ValueError("two images have the same id")
     for item in content["annotations"]:
         if str(item["image_id"]) not in items:
             raise ValueError(f"an annotation belongs to image {item['image_id']}, which is not listed")
-        if not textual or "category_id" not in item or str(item["category_id"]) in textual:
-            items[str(item["image_id"])].append(item)
+        texts, others = items[str(item["image_id"])]
+        if all_text or name(item) in TEXT_CATEGORIES:
+            texts.append(item)
+        elif objects:
+            others.append(item)
     for image in content["images"]:
-        yield Entry(image["file_name"], _words(image["file_name"], items[str(image["id"])], word), source)
+        words, others_read = (_words(image["file_name"], listed, word) for listed in items[str(image["id"])])
+        named = zip(others_read, map(name, items[str(image["id"])][1]), strict=True)
+        things = tuple(Thing(region.polygon, category) for region, category in named if not region.ignored)
+        yield Entry(image["file_name"], words, source, things=things)
 
 
 def _coco_text(content: Json, source: str) -> Iterable[Entry]:
@@ -139,3 +154,4 @@ READERS: dict[str, tuple[set[str], Callable[[Json, str], Iterable[Entry]]]] = {
     "mmocr": ({"data_list"}, _mmocr),
     "labelme": ({"shapes", "imagePath"}, _labelme),
 }
+OBJECT_READERS = {"coco": (READERS["coco"][0], partial(_coco, objects=True))}

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torchvision.ops import deform_conv2d
 
 from curvebench.common.backbone import Architecture, Backbone
-from curvebench.common.errors import UserError
 from curvebench.common.necks import FusedPyramid, MapHead
 
 
@@ -41,8 +40,7 @@ class DeformableConv(nn.Module):
 
 def _make_deformable(backbone: Backbone) -> None:
     """Replace the second convolution of each block in stages 3 to 5."""
-    if not backbone.name.startswith(("resnet", "resnext")):
-        raise UserError(f"paper.deformable=true needs a ResNet backbone, not {backbone.name}.")
+    backbone.require_resnet("paper.deformable=true")
     blocks: list[Any] = [block for stage in ("layer2", "layer3", "layer4") for block in backbone.body[stage]]
     for block in blocks:
         block.conv2 = DeformableConv(block.conv2)

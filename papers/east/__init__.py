@@ -15,6 +15,7 @@ from curvebench.common.backbone import Backbone
 from curvebench.common.geometry import min_area_rectangle
 from curvebench.common.losses import dice_loss, masked_mean
 from curvebench.common.necks import MapHead, MergeBranch
+from curvebench.common.nms import Dense
 from curvebench.common.paper import Labels, Paper
 from curvebench.common.raster import Canvas, centers
 
@@ -54,9 +55,13 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
     geometry: Literal["rbox", "quad"]
     score_loss: Literal["balanced", "dice"]
     balance_words: bool
+    nms: Dense
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
 
-    decoding_switches = ("nms_threshold",)
+    decoding_switches = (
+        "nms",
+        "nms_threshold",
+    )
 
     @property
     def channels(self) -> int:
@@ -112,7 +117,7 @@ class EAST(Paper[nn.Sequential, Targets, Array]):
         return torch.cat([targets.core[None], targets.geometry]).numpy()
 
     def decode(self, outputs: Array, threshold: float) -> list[Detection]:
-        return rbox.decode_boxes(outputs, threshold, self.nms_threshold)
+        return rbox.decode_boxes(outputs, threshold, self.nms, self.nms_threshold)
 
 
 PAPER = EAST

@@ -15,6 +15,7 @@ from curvebench.common.backbone import Backbone
 from curvebench.common.geometry import min_area_rectangle
 from curvebench.common.losses import hardest, masked_mean
 from curvebench.common.necks import MapHead, MergeBranch
+from curvebench.common.nms import Dense
 from curvebench.common.paper import Labels, Paper
 from curvebench.common.raster import Canvas, centers, paint
 from curvebench.papers.fots.decoder import greedy_text, nearest_word, read_lexicon
@@ -69,10 +70,11 @@ class FOTS(Paper[Network, Targets, Outputs]):
     even_spacing: bool
     hard_examples: bool
     balance_words: bool
+    nms: Dense
     nms_threshold: Annotated[float, Field(gt=0, lt=1)]
     lexicon: FilePath | None
 
-    decoding_switches = ("nms_threshold", "lexicon")
+    decoding_switches = ("nms", "nms_threshold", "lexicon")
 
     def __post_init__(self) -> None:
         if self.lexicon:
@@ -149,7 +151,7 @@ class FOTS(Paper[Network, Targets, Outputs]):
         return Outputs(torch.cat([targets.core[None], targets.geometry]).numpy(), None)
 
     def decode(self, outputs: Outputs, threshold: float) -> list[Detection]:
-        return rbox.decode_boxes(outputs.maps, threshold, self.nms_threshold)[:MAX_WORDS_READ]
+        return rbox.decode_boxes(outputs.maps, threshold, self.nms, self.nms_threshold)[:MAX_WORDS_READ]
 
     def read(self, network: Network, outputs: Outputs, detections: list[Detection]) -> list[Detection]:
         if network.recogniser is None:

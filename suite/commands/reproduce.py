@@ -3,6 +3,8 @@
 import sys
 from argparse import Namespace
 
+from curvebench.suite.estimate import expected_seconds
+from curvebench.suite.options import PaperBudget
 from curvebench.suite.plan import Plan
 from curvebench.suite.record import PICTURE
 from curvebench.suite.run import execute
@@ -18,14 +20,28 @@ def main(arguments: Namespace) -> None:
         return
     settings = read_settings(arguments.overrides)
     plan = Plan(settings, settings.open_dataset())
-    heading = plan.heading
     if plan.finished:
         print("This run has finished before; its record follows.", file=sys.stderr)
     else:
-        print(
-            f"{heading.method} on {heading.dataset}, budget {heading.budget}: {plan.recipe.schedule.crops:,} crops on "
-            f"{plan.hardware.device.type}, about {duration(plan.expected_seconds())} from the start.\n"
-            f"Watch the held-out predictions in {plan.folder / PICTURE}",
-            file=sys.stderr,
-        )
+        _announce(plan)
     print(summarise(execute(plan)))
+
+
+def _announce(plan: Plan) -> None:
+    heading, budget = plan.heading, plan.settings.options.budget
+    lines = [
+        f"{heading.method} on {heading.dataset}, budget {heading.budget}: "
+        f"{sum(course.recipe.schedule.crops for course in plan.courses):,} crops on {plan.hardware.device.type}, "
+        f"about {duration(expected_seconds(plan))} from the start."
+    ]
+    if isinstance(budget, PaperBudget):
+        lines.append(f"The recipe is {budget.source}:")
+        for name, scenes, recipe in plan.courses:
+            lines.append(
+                f"- {name}: {recipe.schedule.steps:,} steps of {recipe.schedule.batch} crops, on {len(scenes):,} "
+                f"images of {' and '.join(budget.stages[name].datasets)}."
+            )
+        lines += ["Where it is not followed:", *(f"- {departure}" for departure in budget.departures.values())]
+    else:
+        lines.append(f"Watch the held-out predictions in {plan.folder / PICTURE}")
+    print(*lines, sep="\n", file=sys.stderr)

@@ -54,9 +54,11 @@ def main(arguments: Namespace) -> None:
 
 
 def _stems(ranked: Sequence[Sequence[Entrant]]) -> list[str]:
-    """File names: the dataset and the budget, and the ranking's key where those do not tell two apart."""
+    """File names: the dataset, the budget and the supervision, and the ranking's key where those do not tell two apart."""
     runs = [ranking[0].first for ranking in ranked]
-    plain = [re.sub(r"[^\w-]", "_", f"{run.dataset}-{run.budget}") for run in runs]
+    plain = [
+        re.sub(r"[^\w-]", "_", f"{run.dataset}-{run.budget}-{run.ranking.supervision}".rstrip("-")) for run in runs
+    ]
     counts = Counter(plain)
     return [stem + f"-{run.ranking.key}" * (counts[stem] > 1) for stem, run in zip(plain, runs, strict=True)]
 

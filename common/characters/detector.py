@@ -1,0 +1,152 @@
+"""The one character detector, CENet's, so that the methods differ only in supervision and grouping."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torchvision.ops import nms
+
+from curvebench.common.annotations import Array, Detection, Word
+from curvebench.common.backbone import Backbone
+from curvebench.common.characters.grouping import local_pairs, text_flow, word_outline
+from curvebench.common.geometry import area, bounds, corners, thickness
+from curvebench.common.losses import masked_mean, with_hard_negatives
+from curvebench.common.necks import FusedPyramid, MapHead
+from curvebench.common.paper import Labels, Paper
+from curvebench.common.raster import Canvas, centers, fill, paint
+from curvebench.common.rbox import level_iou_loss
+from curvebench.common.ribbon import long_sides
+
+STRIDE = 4
+CORE = 0.4  # a character's positive cells, as a share of its sides; its centre's cell always is one (ours)
+TYPICAL_DISTANCE = 2.0  # cells: what an output of 0 means (ours)
+NEGATIVE_RATIO = 3
+MIN_SCORE, NMS = 0.1, 0.35  # ours
+MAX_CANDIDATES, MAX_CHARACTERS = 6000, 2000  # bound the work on noise; the best stay
+LETTERS_PER_HEIGHT = 1.5  # along a word that has no transcript (ours)
+
+
+class Targets(NamedTuple):
+    confidence: Tensor
+    """That of the word, on each character's core, and 0 elsewhere."""
+    distances: Tensor
+    """To the top, right, bottom and left, in cells."""
+    weight: Tensor
+    """Of each cell in the box loss, so that every character counts alike."""
+    valid: Tensor
+    """False on ignored regions, and within a word wherever no character is known."""
+    words: Tensor
+    """On each core, the number of its word, from 1."""
+    pairs: Tensor
+    """`(pairs, 2)` flat numbers of neighbouring characters' central cells. Padding pairs a cell with itself."""
+
+
+class Characters(NamedTuple):
+    boxes: Array
+    scores: Array
+    vectors: Array
+    """What the head predicts at each centre, besides the score and the box."""
+
+    def take(self, chosen: Array) -> "Characters":
+        return Characters(*(field[chosen] for field in self))
+
+
+def even_cut(word: Word) -> Array:
+    """`(characters, 4, 2)`: a word cut evenly along its centre line, once for each letter."""
+    count = len(word.text or "") or round(LETTERS_PER_HEIGHT * area(word.polygon) / thickness(word.polygon) ** 2)
+    one, other = long_sides(word.polygon, min(count, 200) + 1)
+    return np.stack([one[:-1], one[1:], other[1:], other[:-1]], axis=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CharacterDetector(Paper[nn.Module, Targets, Characters]):
+    """`decode`'s threshold is the widest gap within a word, over the characters' size."""
+
+    max_degrees: ClassVar[float] = 60
+    """The steepest link between two characters."""
+
+    def encode(self, labels: Labels) -> tuple[Targets, int]:
+        """A word without `characters` is cut evenly, as for a ceiling. Training is handed them, true or guessed."""
+        canvas = Canvas(labels.words, labels.size, STRIDE)
+        confidence, weight = np.zeros((2, *canvas.shape), np.float32)
+        distances, words = np.zeros((4, *canvas.shape), np.float32), np.zeros(canvas.shape, np.int32)
+        unknown, known = np.zeros((2, *canvas.shape), bool)
+        boxes, cells = [], []
+        for number, (word, polygon) in enumerate(zip(canvas.words, canvas.polygons, strict=True), 1):
+            paint(unknown, polygon, True)
+            for box in bounds(even_cut(word) if word.characters is None else word.characters) / STRIDE:
+                middle = (box[:2] + box[2:]) / 2
+                if (middle < 0).any() or (middle >= canvas.shape[::-1]).any():
+                    continue
+                paint(known, corners(box), True)
+                cell, half = np.floor(middle), (box[2:] - box[:2]) * CORE / 2
+                core_box = np.concatenate([np.minimum(middle - half, cell), np.maximum(middle + half, cell + 1)])
+                window, core = fill(corners(core_box), canvas.shape)
+                x, y = centers(window, core).T
+                distances[:, *window][:, core] = np.maximum([y - box[1], box[2] - x, box[3] - y, x - box[0]], 0)
+                confidence[window][core], weight[window][core] = word.confidence, word.confidence / len(x)
+                words[window][core] = number
+                boxes.append(box)
+                cells.append(int(cell[1]) * canvas.shape[1] + int(cell[0]))
+        pairs = np.array(cells, int)[local_pairs(np.reshape(boxes, (-1, 4)))]
+        valid = canvas.valid & (known | ~unknown | (words > 0))
+        return Targets(*map(torch.from_numpy, (confidence, distances, weight * valid, valid, words, pairs))), 0
+
+    def network(self) -> nn.Module:
+        backbone, width = Backbone(self.architecture), self.architecture.width
+        return nn.Sequential(backbone, FusedPyramid(backbone.channels, width), self.head(width))
+
+    def head(self, width: int) -> nn.Module:
+        """Gives a logit, four distances, and whatever else the paper wants."""
+        return MapHead(width, width, 5, STRIDE)
+
+    def classification(self, logits: Tensor, core: Tensor) -> Tensor:
+        return F.binary_cross_entropy_with_logits(logits, core.float(), reduction="none")
+
+    def losses(self, network: nn.Module, images: Tensor, targets: Targets) -> dict[str, Tensor]:
+        return self.map_losses(network(images), targets)
+
+    def map_losses(self, maps: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """A guessed character counts by its word's confidence."""
+        core = targets.confidence > 0
+        error = self.classification(maps[:, 0], core)
+        mined = with_hard_negatives(error, core, targets.valid, NEGATIVE_RATIO)
+        return {
+            "score": masked_mean(error * torch.where(core, targets.confidence, 1), mined),
+            "box": masked_mean(level_iou_loss(_distances(maps), targets.distances), targets.weight),
+        }
+
+    def infer(self, network: nn.Module, image: Tensor) -> Characters:
+        maps = network(image)
+        return find_characters(maps[0, 0].sigmoid(), _distances(maps)[0], maps[0, 5:])
+
+    def ideal(self, targets: Targets) -> Characters:
+        return find_characters(targets.confidence, targets.distances, 2.0 * targets.words[None])
+
+    def groups(self, characters: Characters, threshold: float) -> Iterable[Array]:
+        return text_flow(characters.boxes, characters.scores, threshold, self.max_degrees)
+
+    def decode(self, outputs: Characters, threshold: float) -> list[Detection]:
+        outlined = ((word_outline(outputs.boxes[group]), group) for group in self.groups(outputs, threshold))
+        return [Detection(word, float(outputs.scores[group].mean())) for word, group in outlined if word is not None]
+
+
+def _distances(maps: Tensor) -> Tensor:
+    return maps[:, 1:5].clamp(-5, 5).exp() * TYPICAL_DISTANCE
+
+
+def find_characters(scores: Tensor, distances: Tensor, vectors: Tensor) -> Characters:
+    """From one image's maps to boxes in the input's pixels, best first."""
+    rows, columns = torch.where(scores > MIN_SCORE)
+    best = scores[rows, columns].argsort(descending=True, stable=True)[:MAX_CANDIDATES]
+    rows, columns = rows[best], columns[best]
+    (top, right, bottom, left), x, y = distances[:, rows, columns], columns + 0.5, rows + 0.5
+    boxes, values = torch.stack([x - left, y - top, x + right, y + bottom], dim=1), scores[rows, columns]
+    kept = nms(boxes, values, NMS)[:MAX_CHARACTERS]
+    x, y = ((boxes[kept, :2] + boxes[kept, 2:]) / 2).long().T
+    pooled = vectors[:, y.clamp(0, len(scores) - 1), x.clamp(0, scores.shape[1] - 1)].T
+    return Characters(*(part.double().cpu().numpy() for part in (boxes[kept] * STRIDE, values[kept], pooled)))

@@ -1,0 +1,3 @@
+# @package _global_
+defaults: [dbnet/base, _self_]
+budget: {height: 800}
