@@ -13,7 +13,7 @@ import torch
 from curvebench.common.crops import labels_under
 from curvebench.common.hardware import channels_last, keep_freed_memory
 from curvebench.common.images import image_size
-from curvebench.common.inference import fitted, restore
+from curvebench.common.inference import restore
 from curvebench.suite.figures import enter_figures
 from curvebench.suite.plan import Plan
 from curvebench.suite.provenance import describe
@@ -28,7 +28,7 @@ def seconds_for(plan: Plan, network: torch.nn.Module, number: int) -> tuple[floa
     """In the network, and in decoding, which includes reading."""
     paper, scene = plan.settings.paper, plan.heldout[number % len(plan.heldout)]
     original = image_size(scene.path, scene.as_viewed)
-    size, padded = fitted(original, plan.viewing.long_side)
+    size, padded = plan.viewing.fitted(original)
     targets, _ = paper.encode(labels_under(scene, np.eye(2, 3) * size[0] / original[0], padded))
     ideal, image = paper.ideal(targets), torch.randn(1, *padded, 3, device=plan.hardware.device).permute(0, 3, 1, 2)
     with plan.hardware.autocast():

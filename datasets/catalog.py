@@ -44,8 +44,11 @@ class Source(NamedTuple):
     layout: Layout | None = None
 
 
-def _flat(name: str, md5: str, *other_places: str) -> Part:
+def _flat(name: str, md5: str | None, *other_places: str) -> Part:
     return Part((name, *other_places), Archive(f"{name}.zip", f"{RRC}{name}.zip", md5, name))
+
+
+ICDAR2013_CHARACTERS = _flat("Challenge2_Training_Task2_GT", None)
 
 
 def _ctw(place: str, older: str, key: str, md5: str | None, into: str = "") -> Part:

@@ -1,8 +1,10 @@
 """One way to open any dataset."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from curvebench.common.annotations import Scene
 from curvebench.common.errors import UserError
 from curvebench.datasets.catalog import CATALOG, check_name
 from curvebench.datasets.formats.files import Entry
@@ -59,6 +61,14 @@ class Dataset:
             else:
                 self._splits[name] = named_split(self.name, name, self.root)
         return self._splits[name]
+
+    def with_characters(self, scenes: Sequence[Scene]) -> Sequence[Scene]:
+        """Training images with their character labels, where those come apart from the words."""
+        if self.name != "icdar2013":
+            return scenes
+        from curvebench.datasets.characters import with_icdar2013_characters
+
+        return with_icdar2013_characters(scenes, self.root)
 
     def truth(self, split: str) -> tuple[list[Entry], str]:
         """A split's labels, and what must be said of this copy. For a named dataset the images need not be there."""

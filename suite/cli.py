@@ -28,6 +28,21 @@ def build_parser() -> argparse.ArgumentParser:
     reproduce.add_argument("-m", "--multirun", action="store_true", help="sweep: paper=textsnake,psenet seed=0,1,2")
     reproduce.add_argument("overrides", nargs="*", metavar="NAME=VALUE", help="paper=, dataset=, budget=, seed=, ...")
 
+    predict = command("predict", "find the words in your own images, with a finished run")
+    predict.add_argument("run", metavar="RUN", help="a run's folder, or a part of its name")
+    predict.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, and folders of them")
+    predict.add_argument("--out", type=Path, default=Path("predictions"), metavar="DIR", help="default: predictions")
+    predict.add_argument("--overlays", action="store_true", help="also draw the words on each image")
+    predict.add_argument("--long-side", type=int, metavar="PIXELS", help="the test size (default: the run's)")
+    predict.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+
+    new = command("new", "write a small working method into this folder")
+    new.add_argument("name")
+
+    check = command("check", "run the shared suite on a method, and explain each failure")
+    check.add_argument("name")
+    check.add_argument("overrides", nargs="*", metavar="NAME=VALUE", help="the method's switches, as paper.NAME=VALUE")
+
     evaluate = command("evaluate", "score any detector's predictions")
     truth = evaluate.add_mutually_exclusive_group(required=True)
     truth.add_argument("--gt", type=Path, help="ground truth: a folder, a zip or a file")

@@ -1,6 +1,6 @@
 """Methods over their seeds, and whether a difference between two is real."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,12 +62,22 @@ def difference(one: Entrant, other: Entrant, protocol: str) -> Difference:
     return Difference(one.mean(protocol) - other.mean(protocol), bounds, max(spreads, default=None))
 
 
-def rankings(records: Iterable[Record]) -> list[list[Entrant]]:
-    """Each set of comparable runs, best first. Runs are seeds of one method only if their code and config agree."""
+def rankings(records: Iterable[Record], published: Container[str] = ()) -> list[list[Entrant]]:
+    """Each set of comparable runs, best first. Runs are seeds of one method only if their code and config agree.
+
+    Published runs, given by id, need agree only in their paper and variant: a change that could move a published
+    result replaces it. A user's run joins them if its code and config are those of one of them.
+    """
+
+    def code(record: Record) -> tuple[str, str]:
+        return repr(record.config | {"seed": None}), record.source["digest"]
+
+    ordered = sorted(records, key=lambda record: (record.seed, record.id))
+    vouched = {code(record): (record.paper, record.variant) for record in ordered if record.id in published}
     grouped: dict[str, dict[tuple[str, str], list[Record]]] = {}
-    for record in sorted(records, key=lambda record: (record.seed, record.id)):
+    for record in ordered:
         ranking = grouped.setdefault(record.ranking.key, {})
-        ranking.setdefault((repr(record.config | {"seed": None}), record.source["digest"]), []).append(record)
+        ranking.setdefault(vouched.get(code(record), code(record)), []).append(record)
     ranked = (sorted(map(Entrant, ranking.values()), key=_standing) for ranking in grouped.values())
     return sorted(ranked, key=lambda ranking: (ranking[0].first.ranking.title, ranking[0].first.ranking.key))
 

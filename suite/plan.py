@@ -66,14 +66,19 @@ class Plan:
         supervision = self.settings.paper.supervision(self.dataset.name)
         if supervision is None:
             return Handout({"source": self.training}, self.heldout, borrowed=self._recipe_datasets())
-        lender = supervision.lender
+        lender, characters = supervision.lender, supervision.role == "characters"
 
         def borrow() -> tuple[str, Split, int | None]:
-            if isinstance(lender, str):
-                return lender, Dataset(lender, data_root(), home()).split("train"), self.settings.long_side_of(lender)
-            return lender[1].name, Split(object_scenes(*lender), "coco", "custom"), None
+            if not isinstance(lender, str):
+                return lender[1].name, Split(object_scenes(*lender), "coco", "custom"), None
+            dataset = Dataset(lender, data_root(), home())
+            split = dataset.split("train")
+            split = replace(split, scenes=dataset.with_characters(split.scenes)) if characters else split
+            return lender, split, self.settings.long_side_of(lender)
 
-        return hand_out(supervision, self.dataset.name, self.training, self.heldout, borrow)
+        own = characters and lender == self.dataset.name
+        training = self.dataset.with_characters(self.training) if own else self.training
+        return hand_out(supervision, self.dataset.name, training, self.heldout, borrow)
 
     @property
     def _stages(self) -> dict[str, Stage]:

@@ -165,6 +165,10 @@ def published_paths() -> list[Path]:
     return sorted(PUBLISHED.glob("*.json"))
 
 
+def published_records() -> list[Record]:
+    return [read_record(path).record for path in published_paths()]
+
+
 def own_paths() -> list[Path]:
     return sorted((home() / "runs").glob(f"*/{RECORD}"))
 

@@ -90,16 +90,12 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
         if not equals:
             raise UserError(f"'{override}' is not an option. Write NAME=VALUE, as in paper=psenet.")
         if name in PATH_OPTIONS and value != "null" and not value.startswith(("'", '"')):
-            value = _quoted(str(Path(value).expanduser()))
+            value = QuotedString(str(Path(value).expanduser()).replace("${", r"\${"), Quote.single).with_quotes()
         try:
             parsed.append(OverridesParser.create().parse_override(f"{name}={value}"))
         except HydraException as error:
             raise UserError(f"Cannot read the option {override}: {str(error).splitlines()[0]}.") from error
     return parsed
-
-
-def _quoted(text: str) -> str:
-    return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
 
 
 def composed(overrides: Sequence[Override], with_hydra: bool = False) -> DictConfig:
@@ -111,7 +107,7 @@ def composed(overrides: Sequence[Override], with_hydra: bool = False) -> DictCon
             raise UserError(f"Unknown {group} '{value}'. Choose from: {', '.join(choices(group))}.")
     lines = [str(override.input_line) for override in overrides]
     if own_methods():
-        lines.append(f"hydra.searchpath=[{_quoted(f'file://{Path.cwd()}/conf')}]")
+        lines.append("hydra.searchpath=[file://conf]")
     with _plain_errors(), initialize_config_dir(str(CONF), version_base=None):
         return compose("config", lines, return_hydra_config=with_hydra)
 

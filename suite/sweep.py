@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from unittest.mock import patch
 
@@ -15,10 +15,11 @@ from curvebench.datasets.opening import Dataset
 from curvebench.suite.estimate import expected_seconds
 from curvebench.suite.folders import home
 from curvebench.suite.plan import Plan
-from curvebench.suite.record import RECORD, read_record
+from curvebench.suite.record import RECORD, Heading, Record, published_records, read_record
 from curvebench.suite.run import execute
 from curvebench.suite.settings import CONF, Settings, choices, composed, parse_overrides, read_settings
-from curvebench.suite.text import aligned, duration, interval, percent
+from curvebench.suite.standings import beside_baselines, standings
+from curvebench.suite.text import duration
 
 ERROR = "error.txt"
 
@@ -27,7 +28,10 @@ def expand(overrides: Sequence[str]) -> list[list[str]]:
     """Each run's overrides. The command line replaces what an experiment sweeps under the same name."""
     given = parse_overrides(overrides)
     experiment = [override for override in given if override.key_or_group == "experiment"]
-    swept = composed(experiment, with_hydra=True).hydra.sweeper.params or {}
+    config = composed(experiment, with_hydra=True)
+    if config.baselines and not any(override.key_or_group == "paper" for override in given):
+        raise UserError("Name the method to set beside the baselines, as paper=NAME.")
+    swept = config.hydra.sweeper.params or {}
     merged = {o.get_key_element(): o for o in [*parse_overrides([f"{k}={v}" for k, v in swept.items()]), *given]}
     return [list(run) for run in product(*map(_values, merged.values()))]
 
@@ -47,10 +51,15 @@ def sweep(overrides: Sequence[str]) -> None:
     launcher = [override for override in overrides if override.lstrip("+").startswith("hydra")]
     composed(parse_overrides(launcher), with_hydra=True)  # a mistake there should get one line too
     datasets: dict[str, Dataset] = {}
-    plans: dict[str, Plan] = {}
-    for settings in [read_settings(run) for run in expand([o for o in overrides if o not in launcher])]:
-        plan = Plan(settings, datasets.setdefault(repr(settings.options.dataset), settings.open_dataset()))
-        plans[plan.heading.id] = plan
+
+    def planned(run: Sequence[str]) -> Plan:
+        settings = read_settings(run)
+        return Plan(settings, datasets.setdefault(repr(settings.options.dataset), settings.open_dataset()))
+
+    runs = expand([override for override in overrides if override not in launcher])
+    own = [planned(run) for run in runs]
+    baselines, published = _baselines(list(zip(runs, own, strict=True)), planned)
+    plans = {plan.heading.id: plan for plan in own + baselines}
     waiting = [plan for plan in plans.values() if not plan.finished]
     print(
         f"{len(plans)} runs, {len(plans) - len(waiting)} of them finished. "
@@ -61,9 +70,32 @@ def sweep(overrides: Sequence[str]) -> None:
         for plan in waiting:
             (plan.folder / ERROR).unlink(missing_ok=True)
         _launch([plan.settings for plan in waiting], launcher)
-    print(_summary(list(plans.values())))
-    if failed := sum(not plan.finished for plan in plans.values()):
-        raise UserError(f"{failed} of {len(plans)} runs failed. The same command retries only those.")
+    failed = [_failure(plan) for plan in plans.values() if not plan.finished]
+    print(standings(_records(plans.values()), failed))
+    if baselines or published:
+        print(f"\n{beside_baselines(_records(own), _records(baselines), published)}")
+    if failed:
+        raise UserError(f"{len(failed)} of {len(plans)} runs failed. The same command retries only those.")
+
+
+def _baselines(
+    own: Sequence[tuple[list[str], Plan]], planned: Callable[[Sequence[str]], Plan]
+) -> tuple[list[Plan], list[Record]]:
+    """The baselines that must be trained, and all published methods that are comparable with the runs."""
+    own = [(run, plan) for run, plan in own if plan.settings.options.baselines]
+    records, trained, published = published_records() if own else [], {}, {}
+    for run, plan in own:
+        heading = plan.heading
+        if heading.ranking.supervision or heading.started_from or heading.budget == "paper":
+            raise UserError("Baselines are compared at a standard budget, under full supervision and without init.")
+        alike = [record for record in records if record.ranking.key == heading.ranking.key and not record.variant]
+        published |= {record.id: record for record in alike if record.id != heading.id}
+        shared = [override for override in run if not override.lstrip("+~").startswith("paper")]
+        for name in plan.settings.options.baselines:
+            if name not in {record.paper for record in alike}:
+                baseline = planned([*shared, f"paper={name}"])
+                trained[baseline.heading.id] = baseline
+    return [plan for key, plan in trained.items() if all(key != p.heading.id for _, p in own)], [*published.values()]
 
 
 def _expected_seconds(plans: Sequence[Plan]) -> float:
@@ -103,16 +135,10 @@ def attempt(settings: Settings) -> None:
         (plan.folder / ERROR).write_text(str(error) if isinstance(error, UserError) else repr(error))
 
 
-def _summary(plans: Sequence[Plan]) -> str:
-    sections: dict[str, list[list[str]]] = {}
-    for plan in plans:
-        heading, ranking = plan.heading, plan.heading.ranking
-        if plan.finished:
-            score = read_record(plan.folder / RECORD).record.scores[ranking.protocol]
-            result = f"{percent(score.f)} {interval(score.intervals['f'])}"
-        else:
-            error = plan.folder / ERROR
-            result = f"failed: {error.read_text() if error.exists() else 'the job was stopped'}"
-        rows = sections.setdefault(ranking.caption, [["method", "seed", "run", f"{ranking.protocol} F [95%]"]])
-        rows.append([heading.method, str(heading.seed), heading.name, result])
-    return "\n\n".join(f"{title}\n{aligned(rows)}" for title, rows in sections.items())
+def _records(plans: Iterable[Plan]) -> list[Record]:
+    return [read_record(plan.folder / RECORD).record for plan in plans if plan.finished]
+
+
+def _failure(plan: Plan) -> tuple[Heading, str]:
+    error = plan.folder / ERROR
+    return plan.heading, error.read_text() if error.exists() else "the job was stopped"

@@ -5,7 +5,6 @@ import torch
 from helpers import arc, box, iou, star, turned
 
 from curvebench.common import rbox
-from curvebench.common.annotations import Detection
 from curvebench.common.geometry import (
     area,
     min_area_rectangle,
@@ -15,7 +14,6 @@ from curvebench.common.geometry import (
     signed_area,
     thickness,
 )
-from curvebench.common.nms import locality_aware_nms, polygon_nms
 from curvebench.common.raster import centers, fill, paint, to_border
 from curvebench.common.regions import MAX_REGIONS, components, outline
 from curvebench.common.ribbon import long_sides
@@ -115,30 +113,3 @@ def test_rbox_losses_are_the_papers():
     overlap, angle = rbox.rbox_losses(predicted, true)
     assert overlap.item() == pytest.approx(np.log(2), abs=1e-3)
     assert angle.item() == pytest.approx(10 * (1 - np.cos(0.5)), abs=1e-5)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_polygon_nms_agrees_with_the_plain_loop(seed):
-    random = np.random.default_rng(seed)
-    detections = [Detection(star(random, random.uniform(0, 120, 2)), random.random()) for _ in range(25)]
-    expected = []
-    for detection in sorted(detections, key=lambda detection: -detection.score):
-        if all(iou(detection.polygon, kept.polygon) <= 0.2 for kept in expected):
-            expected.append(detection)
-    assert polygon_nms(detections, 0.2) == expected
-    assert polygon_nms([], 0.2) == []
-
-
-def test_locality_aware_nms_averages_corresponding_corners_and_adds_scores():
-    candidates = np.array([box(0, 0, 40, 10), np.roll(box(4, 0, 44, 10), 1, axis=0), box(100, 0, 140, 10)])
-    merged, alone = locality_aware_nms(candidates, np.array([0.9, 0.3, 0.5]), 0.2, 10)
-    assert merged.polygon == pytest.approx(box(1, 0, 41, 10))
-    assert (merged.score, alone.score) == pytest.approx((1.2, 0.5))
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_locality_aware_nms_merges_exactly_above_the_threshold(seed):
-    random = np.random.default_rng(seed)
-    pair = np.array([turned(box(0, 0, 40, 20), random.uniform(-3, 3)) + random.uniform(-4, 4, 2) for _ in range(2)])
-    best = [locality_aware_nms(pair, np.ones(2), iou(*pair) + gap, 10)[0].score for gap in (-1e-6, 1e-6)]
-    assert best == [2, 1]

@@ -67,7 +67,7 @@ def test_a_nan_loss_names_its_term_and_keeps_the_last_good_checkpoint(reproduce,
         terms = losses(*arguments)
         return terms | {"kernels": terms["kernels"] * float("nan")} if len(calls) == 6 else terms
 
-    monkeypatch.setattr("curvebench.suite.plan.Plan.expected_seconds", lambda _: 0)
+    monkeypatch.setattr("curvebench.suite.commands.reproduce.expected_seconds", lambda _: 0)
     monkeypatch.setattr(PSENet, "losses", failing)
     message = reproduce("paper=psenet", "budget.schedule.crops=32", fails=True)
     (checkpoint,) = home.glob("stages/*.pt")

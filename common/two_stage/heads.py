@@ -76,6 +76,15 @@ def pool(levels: Sequence[Tensor], stride: int, rois: Tensor, side: int) -> Tens
     return pooled
 
 
+class RoINorm(nn.BatchNorm1d):
+    """Batch normalisation over RoIs. A lone RoI has no statistics, and takes the running ones."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if len(rows) > 1:
+            return super().forward(rows)
+        return nn.functional.batch_norm(rows, self.running_mean, self.running_var, self.weight, self.bias)
+
+
 class DenseHead(nn.Module):
     """Faster R-CNN's head: 7x7 RoIAlign and two fully connected layers."""
 
@@ -84,8 +93,8 @@ class DenseHead(nn.Module):
         hidden, self.stride = 4 * width, stride
         self.layers = nn.Sequential(
             nn.Flatten(),
-            *(nn.Linear(inputs * BINS**2, hidden), nn.LayerNorm(hidden), nn.ReLU(inplace=True)),
-            *(nn.Linear(hidden, hidden), nn.LayerNorm(hidden), nn.ReLU(inplace=True)),
+            *(nn.Linear(inputs * BINS**2, hidden, bias=False), RoINorm(hidden), nn.ReLU(inplace=True)),
+            *(nn.Linear(hidden, hidden, bias=False), RoINorm(hidden), nn.ReLU(inplace=True)),
         )
         self.predict = predictor(nn.Linear(hidden, outputs))
 

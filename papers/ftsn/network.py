@@ -15,7 +15,7 @@ SIDE = BINS * CELLS_PER_BIN
 
 
 class FusedTrunk(nn.Module):
-    """Map A, of stages 3 and 4, feeds the RPN through a strided convolution. Map B adds stage 5, and feeds the heads."""
+    """Map A, of stages 3 and 4, feeds the RPN through a strided convolution. Map B adds stage 5, for the heads."""
 
     def __init__(self, backbone: Backbone, width: int) -> None:
         super().__init__()

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from curvebench.common.errors import UserError
 from curvebench.suite.comparison import Entrant, difference, rankings
-from curvebench.suite.record import find_record, own_paths, published_paths, read_records
+from curvebench.suite.record import find_record, own_paths, published_records, read_records
 from curvebench.suite.text import interval, percent
 
 
@@ -17,11 +17,9 @@ def main(arguments: Namespace) -> None:
     if protocol not in one.scores or protocol not in other.scores:
         shared = ", ".join(name for name in one.scores if name in other.scores)
         raise UserError(f"The runs were not both scored under '{protocol}'. Choose from: {shared}.")
-    known = {s.record.id: s.record for s in read_records([*published_paths(), *own_paths()])} | {
-        one.id: one,
-        other.id: other,
-    }
-    (ranking,) = rankings(run for run in known.values() if run.ranking.key == one.ranking.key)
+    published = {run.id: run for run in published_records()}
+    known = published | {run.id: run for run in (*(s.record for s in read_records(own_paths())), one, other)}
+    (ranking,) = rankings((run for run in known.values() if run.ranking.key == one.ranking.key), published)
     spreads = [e.spread(protocol) for e in ranking if {one.id, other.id} & {run.id for run in e.runs}]
     spread = max((value for value in spreads if value is not None), default=None)
     found = difference(Entrant([one]), Entrant([other]), protocol)._replace(spread=spread)

@@ -24,8 +24,10 @@ def main(arguments: Namespace) -> None:
     folder = arguments.out or (RESULTS / "tables" if official else home() / "tables")
     if arguments.photographs and official:
         raise UserError("Datasets' photographs do not belong in the repository. Add --out DIR.")
-    stored = read_records(published_paths() + (own_paths() if arguments.mine else []))
-    ranked = sorted(rankings(each.record for each in stored), key=lambda ranking: -len(ranking))
+    stored = read_records(published_paths())
+    published = {each.record.id for each in stored}
+    stored = list({each.record.id: each for each in stored + read_records(own_paths() * arguments.mine)}.values())
+    ranked = sorted(rankings((each.record for each in stored), published), key=lambda ranking: -len(ranking))
     by_id = {each.record.id: each for each in stored}
     if not ranked:
         raise UserError("There are no records yet. Run `curvebench reproduce`, and add --mine.")
@@ -54,7 +56,7 @@ def main(arguments: Namespace) -> None:
 
 
 def _stems(ranked: Sequence[Sequence[Entrant]]) -> list[str]:
-    """File names: the dataset, the budget and the supervision, and the ranking's key where those do not tell two apart."""
+    """File names: the dataset, budget and supervision, and the ranking's key where those do not tell two apart."""
     runs = [ranking[0].first for ranking in ranked]
     plain = [
         re.sub(r"[^\w-]", "_", f"{run.dataset}-{run.budget}-{run.ranking.supervision}".rstrip("-")) for run in runs

@@ -12,7 +12,7 @@ budget:
       momentum: 0.9
       weight_decay: 1e-4
       power: 0.9
-      augmentation: {crop: 640, scale_of: image, scale: [0.5, 3], aspect: 1, degrees: 10, near_text: 1, color: 0}
+      augmentation: &crops {crop: 640, scale_of: image, scale: [0.5, 3], aspect: 1, degrees: 10, near_text: 1, color: 0}
     train:
       datasets: ["${dataset.name}"]
       epochs: 1200
@@ -20,6 +20,6 @@ budget:
       momentum: 0.9
       weight_decay: 1e-4
       power: 0.9
-      augmentation: ${..pretrain.augmentation}
+      augmentation: *crops
   decoding: 0.3
   min_score: 0.6

@@ -14,13 +14,13 @@ budget:
       batch: 1
       backbone_rate: 0.1
       # Crops of 0.1 to 1 of a 4:3 image's area, as the long side that this gives.
-      augmentation: {crop: 384, scale_of: long_side, scale: [443, 1402], aspect: 3, degrees: 0, quarter_turns: 0.4, near_text: 1, color: 0}
+      augmentation: &crops {crop: 384, scale_of: long_side, scale: [443, 1402], aspect: 3, degrees: 0, quarter_turns: 0.4, near_text: 1, color: 0}
     train:
       datasets: ["${dataset.name}"]
       steps: 160000
       batch: 1
       backbone_rate: 0.1
-      augmentation: ${..pretrain.augmentation}
+      augmentation: *crops
     enlarge:
       datasets: ["${dataset.name}"]
       steps: 40000

@@ -15,11 +15,11 @@ budget:
       drop_every: 5000
       factor: 0.8
       # Crops of 0.24 to 1.69 of a 4:3 image's area, as the long side that this gives.
-      augmentation: {crop: 512, scale_of: long_side, scale: [455, 1207], aspect: 3, degrees: 180, near_text: 0, color: 0.25}
+      augmentation: &crops {crop: 512, scale_of: long_side, scale: [455, 1207], aspect: 3, degrees: 180, near_text: 0, color: 0.25}
     train:
       datasets: ["${dataset.name}"]
       steps: 5000
       batch: 32
       drop_every: 5000
       factor: 0.8
-      augmentation: ${..pretrain.augmentation}
+      augmentation: *crops

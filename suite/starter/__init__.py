@@ -1,0 +1,1 @@
+"""What `curvebench new` copies: a small method that works."""
