@@ -6,7 +6,7 @@ PACKAGES := common conf datasets papers protocols results suite
 CHOSEN = $(if $(PAPER),paper=$(PAPER)) $(if $(DATASET),dataset=$(DATASET)) $(if $(BUDGET),budget=$(BUDGET)) \
 	$(if $(SEED),seed=$(SEED))
 
-.PHONY: reproduce sweep leaderboard tables test test-gpu lint bench
+.PHONY: reproduce sweep leaderboard tables test test-gpu lint bench bench-peers bench-gpu
 
 reproduce: $(READY)
 	@$(BIN)/curvebench reproduce $(CHOSEN) $(ARGS)
@@ -33,10 +33,29 @@ lint: $(READY)
 	MYPYPATH=build/types $(BIN)/mypy benchmarks
 	$(BIN)/lint-imports
 
-bench: $(READY)
-	$(BIN)/python benchmarks/evaluate.py
-	$(BIN)/python benchmarks/methods.py $(ARGS)
-	$(BIN)/python benchmarks/records.py
+BENCH = $(if $(DATASET),--dataset $(DATASET))
+
+bench: $(READY) bench-peers
+	$(BIN)/python benchmarks/steps.py $(BENCH)
+	$(BIN)/python benchmarks/training.py $(BENCH)
+	$(BIN)/python benchmarks/methods.py $(BENCH) $(ARGS)
+	$(BIN)/python benchmarks/methods.py $(BENCH) --size full --images 5
+	$(BIN)/python benchmarks/commands.py $(BENCH)
+
+bench-peers: .peers/.ready
+	.peers/bin/python benchmarks/beside_peers.py $(BENCH) $(if $(EAST),--east $(EAST))
+
+bench-gpu: $(READY)
+	$(BIN)/python benchmarks/run.py paper=textsnake dataset=totaltext budget=full device=cuda
+	$(BIN)/python benchmarks/training.py --compile
+
+# The peers get an environment of their own, which sees the project's, so that both sides use the same torch.
+.peers/.ready: $(READY) benchmarks/peers/requirements.txt
+	$(BIN)/python -m venv .peers
+	.peers/bin/pip install --quiet --no-deps --requirement benchmarks/peers/requirements.txt
+	for site in .peers/lib/*/site-packages; do \
+		echo "import site; site.addsitedir('$(CURDIR)/.venv/$${site#.peers/}')" > $$site/project.pth; done
+	touch $@
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,72 +1,95 @@
-"""Every method's time per image at `quick`, in one run. `--publish` enters it in results/speeds.csv.
+"""Every method's time per held-out image, in one run. `--publish` enters it in results/speeds.csv.
 
-It needs no trained weights: a network costs the same whatever they are, and the decoder is given the method's own
-targets, so all decode the same words. The methods take turns on each image.
+A two-stage network's cost depends on its weights, and so does every decoder's. So a method is timed with the weights of
+its newest default run at `quick` in the home folder. Without one, the network is untrained and the decoder gets the
+method's own targets. The methods take turns on each image.
 """
 
-import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
-import torch
+from timing import options
 
-from curvebench.common.crops import labels_under
+from curvebench.common.annotations import Scene
 from curvebench.common.hardware import channels_last, keep_freed_memory
-from curvebench.common.images import image_size
-from curvebench.common.inference import restore
+from curvebench.common.images import read_image
+from curvebench.common.inference import Detector, ideal_outputs, restore
 from curvebench.suite.figures import enter_figures
+from curvebench.suite.model import load
 from curvebench.suite.plan import Plan
 from curvebench.suite.provenance import describe
+from curvebench.suite.record import Stored, own_paths, read_records
 from curvebench.suite.settings import choices, read_settings
 from curvebench.suite.text import aligned
 
-IMAGES = 20
+
+def trained_run(plan: Plan, runs: list[Stored]) -> Stored | None:
+    wanted = plan.settings.options.paper.name, plan.dataset.name, "quick", "test", ""
+    fitting = [
+        s
+        for s in runs
+        if (s.record.paper, s.record.dataset, s.record.budget, s.record.split, s.record.variant) == wanted
+    ]
+    return max((s for s in fitting if "=" not in s.record.ranking.title), key=lambda s: s.record.finished, default=None)
 
 
-@torch.no_grad()
-def seconds_for(plan: Plan, network: torch.nn.Module, number: int) -> tuple[float, float]:
+def seconds_for(detector: Detector, run: Stored | None, scene: Scene) -> tuple[float, float]:
     """In the network, and in decoding, which includes reading."""
-    paper, scene = plan.settings.paper, plan.heldout[number % len(plan.heldout)]
-    original = image_size(scene.path, scene.as_viewed)
-    size, padded = plan.viewing.fitted(original)
-    targets, _ = paper.encode(labels_under(scene, np.eye(2, 3) * size[0] / original[0], padded))
-    ideal, image = paper.ideal(targets), torch.randn(1, *padded, 3, device=plan.hardware.device).permute(0, 3, 1, 2)
-    with plan.hardware.autocast():
-        paper.infer(network, image)  # a new size is planned at its first pass
+    paper, network, image = detector.paper, detector.network, read_image(scene.path, scene.as_viewed)
+    ideal = None if run else ideal_outputs(paper, scene, detector.viewing)
+    threshold = run.record.thresholds["decoding"] if run else paper.thresholds[2]
+    with detector.showing(image) as (inputs, size):
         started = time.perf_counter()
-        outputs = paper.infer(network, image)
+        outputs = paper.infer(network, inputs)
         inferred = time.perf_counter()
-        found = paper.read(network, outputs, paper.decode(ideal, paper.thresholds[2]))
-        restore(found, size, original, plan.viewing.rectangles)
+        found = paper.read(network, outputs, paper.decode(outputs if run else ideal, threshold))
+        restore(found, size, image.shape[:2], detector.viewing.rectangles)
     return inferred - started, time.perf_counter() - inferred
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dataset", default="synth")
+    parser = options(__doc__)
+    parser.add_argument(
+        "--size", choices=("quick", "full"), default="quick", help="whose test size; the network is quick's"
+    )
+    parser.add_argument("--images", type=int, default=20)
     parser.add_argument("--publish", action="store_true")
     arguments = parser.parse_args()
     keep_freed_memory()
     chosen = [f"dataset={arguments.dataset}", "budget=quick", "score=heldout"]
     settings = [read_settings([f"paper={name}", *chosen]) for name in choices("paper")]
-    dataset = settings[0].open_dataset()
+    dataset, own = settings[0].open_dataset(), read_records(own_paths())
     plans = [Plan(each, dataset) for each in settings]
-    pairs = [(plan, channels_last(plan.settings.paper.network()).to(plan.hardware.device).eval()) for plan in plans]
-    times = [[seconds_for(plan, network, number) for plan, network in pairs] for number in range(IMAGES + 1)]
+    viewing = replace(plans[0].viewing, long_side=settings[0].options.dataset.long_side[arguments.size] or 0)
+    methods = []
+    for plan in plans:
+        paper, run = plan.settings.paper, trained_run(plan, own)
+        network = load(run.path).detector.network if run else channels_last(paper.network()).to(plan.hardware.device)
+        if run or not arguments.publish:
+            title = run.record.title if run else f"{plan.settings.options.paper.title} (untrained)"
+            methods.append((title, Detector(paper, network, viewing, plan.hardware), run))
+    scenes = plans[0].heldout[: arguments.images + 1]
+    times = np.mean(
+        [[seconds_for(detector, run, scene) for _, detector, run in methods] for scene in scenes][1:], axis=0
+    )
     machine = describe(plans[0].hardware)
     rows = [
         {
             "dataset": arguments.dataset,
             "budget": "quick",
-            "method": each.options.paper.title,
+            "method": title,
             "network_ms": f"{network:.1f}",
             "decoding_ms": f"{decoding:.2f}",
             "device": f"{machine['device']}, {machine['threads']} threads, {machine['precision']}",
         }
-        for each, (network, decoding) in zip(settings, 1000 * np.mean(times[1:], axis=0), strict=True)  # 0 warms up
+        for (title, _, _), (network, decoding) in zip(methods, 1000 * times, strict=True)
     ]
-    print(aligned([list(rows[0]), *(list(row.values()) for row in rows)]))
-    if arguments.publish:
+    shown = (
+        [*list(row.values())[2:5], f"{share:.0%}"] for row, share in zip(rows, times[:, 1] / times[:, 0], strict=True)
+    )
+    print(aligned([[f"method, at {viewing.long_side} px", "network ms", "decoding ms", "share"], *shown]))
+    if arguments.publish and arguments.size == "quick":
         enter_figures("speeds", rows)
 
 

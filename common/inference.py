@@ -107,10 +107,16 @@ class Detector:
         return found
 
 
-def round_trip(paper: AnyPaper, scene: Scene, viewing: Viewing) -> list[Detection]:
-    """Encode a scene's true polygons at the test size, and decode nothing but those targets."""
+def ideal_outputs(paper: AnyPaper, scene: Scene, viewing: Viewing) -> object:
+    """What a network would give that predicted a scene's targets, at the test size, exactly."""
     original = image_size(scene.path, scene.as_viewed)
     size, padded = viewing.fitted(original)
     matrix = np.eye(2, 3) * np.divide(size, original)[::-1, None]
-    targets, _ = paper.encode(labels_under(scene, matrix, padded))
-    return restore(paper.decode(paper.ideal(targets), paper.thresholds[2]), size, original, viewing.rectangles)
+    return paper.ideal(paper.encode(labels_under(scene, matrix, padded))[0])
+
+
+def round_trip(paper: AnyPaper, scene: Scene, viewing: Viewing) -> list[Detection]:
+    """Encode a scene's true polygons at the test size, and decode nothing but those targets."""
+    original = image_size(scene.path, scene.as_viewed)
+    found = paper.decode(ideal_outputs(paper, scene, viewing), paper.thresholds[2])
+    return restore(found, viewing.fitted(original)[0], original, viewing.rectangles)

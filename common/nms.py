@@ -1,4 +1,4 @@
-"""Non-maximum suppression for shapes that upright boxes describe badly."""
+"""Non-maximum suppression for shapes that upright boxes describe badly. Every kind ends in the one greedy loop."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -21,87 +21,100 @@ def greedy_nms(detections: Sequence[Detection], threshold: float, kind: Greedy =
     The overlap is the IoU of upright boxes, of minimum-area rectangles or of the polygons. Under `mask` it is the
     shared area over the smaller polygon's. Self-crossing polygons are dropped, and equal scores keep their order.
     """
-    shapes = np.array([shapely.polygons(detection.polygon) for detection in detections], object)
-    shapes[~shapely.is_valid(shapes)] = None
-    if kind in SIMPLIFIED:
-        shapes = SIMPLIFIED[kind](shapes)
-    areas, tree = shapely.area(shapes), shapely.STRtree(shapes)
-    alive = areas > 0
-    kept = []
-    for best in np.argsort([-(detection.score or 0.0) for detection in detections], kind="stable"):
-        if alive[best]:
-            kept.append(detections[best])
-            alive[best] = False
-            near = tree.query(shapes[best])
-            near = near[alive[near]]
-            shared = shapely.area(shapely.intersection(shapes[best], shapes[near]))
-            whole = np.minimum(areas[best], areas[near]) if kind == "mask" else areas[best] + areas[near] - shared
-            alive[near] = shared <= threshold * whole
-    return kept
+    if not detections:
+        return []
+    ranked = sorted(detections, key=lambda detection: -(detection.score or 0.0))
+    owners = np.repeat(np.arange(len(ranked)), [len(detection.polygon) for detection in ranked])
+    shapes = shapely.polygons(shapely.linearrings(np.concatenate([d.polygon for d in ranked]), indices=owners))
+    valid = np.flatnonzero(shapely.is_valid(shapes))
+    shapes = SIMPLIFIED[kind](shapes[valid]) if kind in SIMPLIFIED else shapes[valid]
+    starts = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(shapes), dtype=np.int64)])
+    return [ranked[k] for k in valid[_greedy(shapely.get_coordinates(shapes), starts, threshold, kind == "mask")]]
 
 
 def locality_aware_nms(quadrilaterals: Array, scores: Array, threshold: float, limit: int) -> list[Detection]:
     """EAST's NMS for `(n, 4, 2)` clockwise candidates in row order. The scores returned are sums.
 
-    Consecutive candidates that overlap are averaged, and the `limit` best results go through `greedy_nms`.
+    Consecutive candidates that overlap are averaged, and the `limit` best results go through polygon NMS.
     Candidates that are not convex are dropped.
     """
     merged, sums = _merge(np.ascontiguousarray(quadrilaterals, np.float64), scores.astype(np.float64), threshold)
     best = np.argsort(-sums, kind="stable")[:limit]
-    return greedy_nms([Detection(merged[i], float(sums[i])) for i in best], threshold)
+    kept = best[_greedy(merged[best].reshape(-1, 2), np.arange(0, 4 * len(best) + 1, 4), threshold, False)]
+    return [Detection(merged[i], float(sums[i])) for i in kept]
 
 
-@njit(cache=True, inline="always")
-def _turn(corners: Array, k: int, x: float, y: float) -> float:
-    """Positive when (x, y) is on the inner side of the edge that ends at corner k of a clockwise quadrilateral."""
-    x0, y0 = corners[k - 1, 0], corners[k - 1, 1]
-    return (corners[k, 0] - x0) * (y - y0) - (corners[k, 1] - y0) * (x - x0)
-
-
-@njit(cache=True, inline="always")
-def _area(points: Array, count: int) -> float:
-    total = 0.0
+@njit(cache=True)
+def _greedy(points: Array, starts: Array, threshold: float, over_smaller: bool) -> Array:
+    """Which polygons survive. Polygon k is `points[starts[k]:starts[k + 1]]`, and the best comes first."""
+    count = len(starts) - 1
+    areas, (left, top, right, bottom) = np.empty(count), np.empty((4, count))
     for k in range(count):
-        before = k - 1 if k else count - 1
-        total += points[before, 0] * points[k, 1] - points[k, 0] * points[before, 1]
+        polygon = points[starts[k] : starts[k + 1]]
+        areas[k], left[k], right[k] = abs(_signed_area(polygon)), polygon[:, 0].min(), polygon[:, 0].max()
+        top[k], bottom[k] = polygon[:, 1].min(), polygon[:, 1].max()
+    alive, by_left = areas > 0, np.argsort(left)
+    lefts, widest = left[by_left], (right - left).max() if count else 0.0
+    for best in range(count):
+        if not alive[best]:
+            continue
+        for k in by_left[np.searchsorted(lefts, left[best] - widest) : np.searchsorted(lefts, right[best])]:
+            if k > best and alive[k] and right[k] > left[best] and bottom[k] > top[best] and top[k] < bottom[best]:
+                shared = _shared_area(points[starts[best] : starts[best + 1]], points[starts[k] : starts[k + 1]])
+                whole = min(areas[best], areas[k]) if over_smaller else areas[best] + areas[k] - shared
+                alive[k] = shared <= threshold * whole
+    return alive
+
+
+@njit(cache=True, inline="always")
+def _signed_area(polygon: Array) -> float:
+    total = 0.0
+    for k in range(len(polygon)):
+        total += polygon[k - 1, 0] * polygon[k, 1] - polygon[k, 0] * polygon[k - 1, 1]
     return total / 2
 
 
 @njit(cache=True)
-def _convex_iou(one: Array, other: Array, scratch: Array) -> float:
-    """Sutherland-Hodgman clipping of one clockwise convex quadrilateral by another."""
-    count = 4
-    scratch[0, :4] = one
-    for k in range(4):
-        source, clipped, kept = scratch[k % 2], scratch[1 - k % 2], 0
-        for i in range(count):
-            j = i - 1 if i else count - 1
-            before, now = _turn(other, k, source[j, 0], source[j, 1]), _turn(other, k, source[i, 0], source[i, 1])
-            if (before < 0) != (now < 0):
-                for axis in range(2):
-                    clipped[kept, axis] = source[j, axis] + (source[i, axis] - source[j, axis]) * before / (
-                        before - now
-                    )
-                kept += 1
-            if now >= 0:
-                clipped[kept, 0], clipped[kept, 1] = source[i, 0], source[i, 1]
-                kept += 1
-        count = kept
-    shared = _area(scratch[0], count)
-    return shared / max(_area(one, 4) + _area(other, 4) - shared, 1e-12)
+def _shared_area(one: Array, other: Array) -> float:
+    """Of two simple polygons, convex or not, in any winding.
+
+    A polygon is the signed sum of the regions under its edges. Two such regions share what lies under the lower edge.
+    """
+    total = 0.0
+    for i in range(len(one)):
+        ax, ay, bx, by = one[i - 1, 0], one[i - 1, 1], one[i, 0], one[i, 1]
+        for j in range(len(other)):
+            cx, cy, dx, dy = other[j - 1, 0], other[j - 1, 1], other[j, 0], other[j, 1]
+            start, end = max(min(ax, bx), min(cx, dx)), min(max(ax, bx), max(cx, dx))
+            if start < end:
+                slope, other_slope = (by - ay) / (bx - ax), (dy - cy) / (dx - cx)
+                first, last = ay + (start - ax) * slope, ay + (end - ax) * slope
+                above_first, above_last = first - cy - (start - cx) * other_slope, last - cy - (end - cx) * other_slope
+                excess = max(above_first, 0.0) + max(above_last, 0.0)  # twice the mean height above the other edge
+                if above_first * above_last < 0:
+                    excess *= excess / abs(above_first - above_last)
+                total += (first + last - excess) * (end - start) * (1 if (bx > ax) == (dx > cx) else -1)
+    return abs(total) / 2
+
+
+@njit(cache=True, inline="always")
+def _turn(corners: Array, k: int) -> float:
+    """Positive where a clockwise quadrilateral is convex at corner k."""
+    x, y = corners[k - 1, 0], corners[k - 1, 1]
+    return (corners[k, 0] - x) * (corners[k - 3, 1] - y) - (corners[k, 1] - y) * (corners[k - 3, 0] - x)
 
 
 @njit(cache=True)
 def _merge(candidates: Array, scores: Array, threshold: float) -> tuple[Array, Array]:
     merged, sums, last = np.empty_like(candidates), np.empty_like(scores), -1
-    scratch = np.empty((2, 64, 2))  # each of the four cuts can at most double the corners
     for i in range(len(candidates)):
         corners, convex = candidates[i], scores[i] > 0
         for k in range(4):
-            convex &= _turn(corners, k, corners[k - 3, 0], corners[k - 3, 1]) > 0
+            convex &= _turn(corners, k) > 0
         if not convex:
             continue
-        if last < 0 or _convex_iou(corners, merged[last], scratch) <= threshold:
+        shared = _shared_area(corners, merged[last]) if last >= 0 else 0.0
+        if last < 0 or shared <= threshold * (_signed_area(corners) + _signed_area(merged[last]) - shared):
             last += 1
             merged[last], sums[last] = corners, scores[i]
             continue

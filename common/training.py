@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import logging
-import pickle
 import time
 import warnings
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from torch.multiprocessing.spawn import ProcessRaisedException
 from torch.utils.data import DataLoader
 
 from curvebench.common.annotations import Scene
+from curvebench.common.checkpoints import load_tensors
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
 from curvebench.common.hardware import Hardware, channels_last, keep_freed_memory
@@ -164,14 +164,6 @@ class Stage(lightning.LightningModule):
         optimizer = None if finished else self.optimizer.state_dict()
         with replacing(self.checkpoint) as scratch:
             torch.save({"weights": weights, "optimizer": optimizer, "history": asdict(self.history)}, scratch)
-
-
-def load_tensors(path: Path) -> Any:
-    """Nothing but tensors and plain values is ever unpickled."""
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
-        raise UserError(f"{path} is damaged, or holds more than tensors. Delete it to train again.") from error
 
 
 def _as_is(batch: Any) -> Any:

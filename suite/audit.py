@@ -16,7 +16,7 @@ def audit(guessed: Sequence[Scene], hidden: Sequence[Scene], characters: bool) -
     pairs = [(known[scene.path], scene) for scene in guessed if scene.path in known]
     if not pairs:
         return {}
-    truth = [true.words for true, _ in pairs]
+    truth: list[Sequence[Word]] = [true.words for true, _ in pairs]
     if not characters:
         found = [[Detection(word.polygon) for word in scene.words if not word.ignored] for _, scene in pairs]
     elif all(word.characters is not None for words in truth for word in words):

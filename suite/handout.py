@@ -46,7 +46,8 @@ def hand_out(
     borrow: Callable[[], tuple[str, Split, int | None]],
 ) -> Handout:
     """`borrow` opens the lender, and gives its name, its training split and its test size."""
-    role, lent_labels, borrowed = supervision.role, LENT[supervision.role], {}
+    role, lent_labels = supervision.role, LENT[supervision.role]
+    borrowed: dict[str, tuple[str, Split]] = {}
     if supervision.lender != dataset:
         name, split, long_side = borrow()
         borrowed[role] = (name, split)

@@ -9,12 +9,12 @@ from PIL import Image
 from torch import nn
 
 from curvebench.common.annotations import Array, Detection
+from curvebench.common.checkpoints import load_tensors
 from curvebench.common.errors import UserError
 from curvebench.common.hardware import channels_last, detect_hardware
 from curvebench.common.images import as_rgb, read_image
 from curvebench.common.inference import Detector, Viewing
 from curvebench.common.paper import AnyPaper
-from curvebench.common.training import load_tensors
 from curvebench.datasets.catalog import CATALOG
 from curvebench.suite.record import LEXICON, Record, Stored, find_record
 from curvebench.suite.settings import PAPER_PATHS, choices, make_paper, read_settings

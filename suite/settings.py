@@ -53,7 +53,8 @@ class Settings:
     def changed(self, *prefixes: str) -> list[str]:
         """The changes under those names, as overrides."""
         values = flattened(self.config)
-        return [f"{name}={_spelled(values[name])}" for name in self.changes if name.startswith(prefixes)]
+        names = (name for name in self.changes if name.startswith(prefixes))
+        return ["++" * name.startswith("budget.stages.") + f"{name}={_spelled(values[name])}" for name in names]
 
     @property
     def command(self) -> str:

@@ -83,7 +83,8 @@ def _baselines(
 ) -> tuple[list[Plan], list[Record]]:
     """The baselines that must be trained, and all published methods that are comparable with the runs."""
     own = [(run, plan) for run, plan in own if plan.settings.options.baselines]
-    records, trained, published = published_records() if own else [], {}, {}
+    records, trained = published_records() if own else [], {}
+    published: dict[str, Record] = {}
     for run, plan in own:
         heading = plan.heading
         if heading.ranking.supervision or heading.started_from or heading.budget == "paper":

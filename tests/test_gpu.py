@@ -38,6 +38,6 @@ def test_hard_examples_are_the_same_on_both_devices():
 def test_every_paper_learns_on_cuda(reproduce, home, paper):
     reproduce(f"paper={paper}", "device=cuda", "workers=2", "budget.schedule.crops=1600", "budget.schedule.batch=8")
     (record,) = records(home)
-    (_, first), *_, (_, last) = record.stages["train"].curves["loss"]
+    (_, first), *_, (_, last) = next(iter(record.stages.values())).curves["loss"]
     assert record.hardware["device"] == torch.cuda.get_device_name()
     assert last < first

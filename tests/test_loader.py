@@ -107,3 +107,9 @@ def test_losses_have_their_values_and_survive_empty_masks():
     predicted, true = torch.tensor([[[0.5, 0.5]]]), torch.tensor([[[True, False]]])
     assert dice_loss(predicted, true, torch.ones_like(true)).item() == pytest.approx(1 - 1 / 1.5, abs=1e-3)
     assert dice_loss(predicted, true, torch.zeros_like(true)) == masked_mean(predicted, torch.zeros_like(true)) == 0
+
+
+def test_both_ways_of_colouring_agree():
+    random = np.random.default_rng(0)
+    image, colors = torch.from_numpy(random.integers(0, 256, (2, 5, 7, 3), np.uint8)), random.random((2, 3, 4))
+    assert torch.allclose(pixels.normalise(image, colors), pixels.normalise(image.float(), colors), atol=1e-5)

@@ -97,3 +97,11 @@ def test_locality_aware_nms_merges_exactly_above_the_threshold(seed):
     pair = np.array([turned(box(0, 0, 40, 20), random.uniform(-3, 3)) + random.uniform(-4, 4, 2) for _ in range(2)])
     best = [locality_aware_nms(pair, np.ones(2), iou(*pair) + gap, 10)[0].score for gap in (-1e-6, 1e-6)]
     assert best == [2, 1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_overlap_of_concave_polygons_is_exact_in_either_winding(seed):
+    random = np.random.default_rng(seed)
+    one, other = star(random).round(seed % 2 * 9), star(random, (55, 45))[:: (-1) ** (seed // 2)].round(seed % 2 * 9)
+    pair = [Detection(one + 4000, 0.9), Detection(other + 4000, 0.8)]
+    assert [len(greedy_nms(pair, iou(one, other) + gap)) for gap in (-1e-8, 1e-8)] == [1, 2]

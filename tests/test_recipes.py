@@ -1,5 +1,7 @@
 """`budget=paper`."""
 
+import shlex
+
 import numpy as np
 import pytest
 import torch
@@ -66,6 +68,7 @@ def test_a_missing_dataset_stops_the_run_before_it_trains_unless_pretraining_is_
     assert (list(record.stages), record.config["pretrain"]) == (["train"], "none")
     assert "without its pretraining" in record.ranking.title
     assert "The pretraining was skipped." in output
+    assert read_settings(shlex.split(record.command)[2:]).config == record.config
 
 
 @pytest.mark.parametrize("paper", choices("paper"))

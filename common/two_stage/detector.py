@@ -19,6 +19,7 @@ from curvebench.common.paper import Labels, Paper
 from curvebench.common.two_stage import proposals
 from curvebench.common.two_stage.boxes import MIN_SIDE, Targets, as_rois, assign, visible_part
 from curvebench.common.two_stage.heads import Features, Network
+from curvebench.common.two_stage.proposals import Objectness
 
 MATCHER = Matcher(0.5, 0.5)
 POSITIVE_SHARE = 0.25
@@ -101,7 +102,7 @@ class TwoStage(Paper[Network, Targets, Candidates]):
 
     def encode(self, labels: Labels) -> tuple[Targets, int]:
         wanted = self.instances(labels)
-        kept = [(part, *rest) for whole, *rest in wanted if (part := visible_part(whole, labels.size)) is not None]
+        kept = [(part, k, sure) for whole, k, sure in wanted if (part := visible_part(whole, labels.size)) is not None]
         boxes = _boxes([polygon for polygon, _, _ in kept])
         ignored = _boxes([word.polygon for word in labels.words if word.ignored])
         spare = corners(np.array([0.0, 0, 2, 1]))  # gives an image without words its shapes' shape
@@ -120,10 +121,10 @@ class TwoStage(Paper[Network, Targets, Candidates]):
     def _anchors(self, size: Size, device: torch.device) -> Tensor:
         return proposals.anchor_boxes(size, self.strides, self.anchor_sides, self.anchor_ratios, device)
 
-    def _first_stage(self, network: Network, images: Tensor) -> tuple[Features, "proposals.Objectness", Size]:
+    def _first_stage(self, network: Network, images: Tensor) -> tuple[Features, Objectness, Size]:
         features, size = network.trunk(images), (images.shape[2], images.shape[3])
         logits, deltas = network.rpn(features.proposing)
-        return features, proposals.Objectness.of(logits, deltas, self._anchors(size, images.device)), size
+        return features, Objectness.of(logits, deltas, self._anchors(size, images.device)), size
 
     def losses(self, network: Network, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         features, objectness, size = self._first_stage(network, images)

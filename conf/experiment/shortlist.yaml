@@ -3,4 +3,4 @@
 hydra:
   sweeper:
     params:
-      paper: dbnet,textfield,east,mask_rcnn
+      paper: dbnet,textfield,mask_rcnn

@@ -12,7 +12,7 @@ from curvebench.common.images import read_image
 from curvebench.common.inference import Detector
 from curvebench.common.paper import Workshop
 from curvebench.common.procedures import half_and_half, with_progress
-from curvebench.common.supervision import Supervision
+from curvebench.common.supervision import Shown, Supervision
 from curvebench.common.two_stage.heads import Network
 from curvebench.common.two_stage.mask_rcnn import MaskRCNN
 from curvebench.papers.self_training.mining import mined_words, template_tracker, trajectories
@@ -36,7 +36,7 @@ class SelfTraining(MaskRCNN):
 
     def supervision(self, dataset: str) -> Supervision:
         automatic = "synth" if dataset in ("synth", "totaltext") else "totaltext"
-        used = "nothing" if self.adaptation == "none" or self.videos else "pixels"
+        used: Shown = "nothing" if self.adaptation == "none" or self.videos else "pixels"
         return Supervision("source", automatic if self.source == "auto" else self.source, "pixels", used)
 
     def train(self, network: Network, workshop: Workshop) -> None:

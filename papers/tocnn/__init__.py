@@ -28,10 +28,11 @@ class Stacked(nn.Module):
         super().__init__()
         self.objects, self.text, self.channels = objects, text, text.channels
         self.junction = projection(objects.channels[3], text.channels[2])
-        nn.init.constant_(self.junction[1].weight, 0.1)  # the layers above expect ImageNet's features
+        nn.init.constant_(self.junction.get_parameter("1.weight"), 0.1)  # the layers above expect ImageNet's features
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        knowledge, features, levels = self.junction(self.objects(images)[3]), images, []
+        knowledge, features = self.junction(self.objects(images)[3]), images
+        levels: list[Tensor] = []
         for name, layer in self.text.body.items():
             features = layer(features)
             if name in self.text.body.return_layers:

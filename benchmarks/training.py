@@ -1,0 +1,110 @@
+"""Every method's real training loop, from image files, against the same steps on tensors that are ready.
+
+The bare steps are the network, its losses and the optimiser, on the very batches that the loop made. On a GPU the
+budget is `full`, and `--compile` also times them under torch.compile.
+"""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from timing import options
+from torch import nn
+
+from curvebench.common.backbone import Backbone
+from curvebench.common.hardware import channels_last
+from curvebench.common.loader import Batches, on_device
+from curvebench.common.pixels import Renderer
+from curvebench.common.recipe import Recipe, make_optimizer
+from curvebench.common.training import fit
+from curvebench.suite.plan import Plan
+from curvebench.suite.run import starting_network
+from curvebench.suite.settings import choices, read_settings
+from curvebench.suite.text import aligned
+
+STEPS = {"cpu": 12, "cuda": 400}
+WARM = 0.25  # of the steps: one epoch, which fills the cache of images
+
+
+@dataclass
+class Clock:
+    """An `Observer` that notes how long each step took, without the reviews and their checkpoints."""
+
+    seconds: dict[int, float] = field(default_factory=dict)
+    last: float = 0.0
+
+    def advanced(self, step: int, values: dict[str, float]) -> None:
+        now = time.perf_counter()
+        if "reviewed" not in values:
+            self.seconds[step - 1] = now - self.last
+        self.last = now
+
+    def review(self, network: nn.Module) -> dict[str, float]:
+        return {"reviewed": 1}
+
+
+def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = False) -> list[float]:
+    paper, hardware = plan.settings.paper, plan.hardware
+    network = channels_last(starting_network(paper, 0)).to(hardware.device).train()
+    for module in network.modules() if compiled else ():
+        if isinstance(module, Backbone):
+            module.compile()
+    render = Renderer(batches.scenes, recipe.augmentation, recipe.long_side, hardware.device)
+    optimizer, seconds = make_optimizer(network, recipe), []
+    for step in range(recipe.schedule.steps):
+        batch = batches[step]
+        images, targets = render(batch.crops), on_device(batch.targets, hardware.device)
+        for group in optimizer.param_groups:
+            group["lr"] = group["peak"] * recipe.schedule.rate_factor(step)
+        images[0, 0, 0, 0].item()  # waits for the device
+        started = time.perf_counter()
+        with hardware.autocast():
+            loss = torch.stack(list(paper.losses(network, images, targets).values())).sum()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        loss.item()
+        seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def row(plan: Plan, compiled: bool) -> Sequence[str]:
+    paper, recipe, steps = plan.settings.paper, plan.courses[0].recipe, STEPS[plan.hardware.device.type]
+    size = plan.hardware.part_size(recipe.schedule.batch, recipe.augmentation.crop)
+    recipe = replace(recipe, schedule=replace(recipe.schedule, batch=size, crops=steps * size))
+    scenes, clock = plan.training[: round(WARM * steps * size)], Clock()
+    with tempfile.TemporaryDirectory() as scratch:
+        history = fit(paper, starting_network(paper, 0), scenes, recipe, plan.hardware, Path(scratch, "a.pt"), clock)
+    timed = [step for step in clock.seconds if step >= WARM * steps]
+    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, 0, size)
+    loop = np.mean([clock.seconds[step] for step in timed])
+    bare = [np.take(bare_seconds(plan, batches, recipe, c), timed).mean() for c in (False, True)[: 1 + compiled]]
+    figures = [f"{size / loop:.1f}", f"{bare[0] / loop:.0%}", f"{history.waiting_seconds / history.seconds:.1%}"]
+    return [plan.settings.options.paper.name, *figures, f"{bare[0] / bare[-1]:.2f}x" if compiled else ""]
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("papers", nargs="*", default=choices("paper"))
+    arguments = parser.parse_args()
+    methods = [
+        read_settings([f"paper={name}", f"dataset={arguments.dataset}", "score=heldout"]) for name in arguments.papers
+    ]
+    dataset = methods[0].open_dataset()
+    header = [
+        "method",
+        "crops a second",
+        "of the bare steps",
+        "waiting, from the start",
+        "compiled" * arguments.compile,
+    ]
+    print(aligned([header, *(row(Plan(settings, dataset), arguments.compile) for settings in methods)]))
+
+
+if __name__ == "__main__":
+    main()
