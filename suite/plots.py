@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,12 +14,13 @@ from curvebench.suite.tables import ablation_pairs
 
 MAX_SHOWN = 20  # the best; more would be unreadable
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
-DASHES = ("-", "--", ":")
+DASHES, MARKERS = ("-", "--", ":"), "os^"
+BESIDE: dict[str, Any] = {"frameon": False, "fontsize": 8, "loc": "center left", "bbox_to_anchor": (1, 0.5)}
 
 
 def ranking_plots(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Figure]]:
     for name, draw in {"iou": _by_iou, "speed": _by_speed, "ablations": _ablations}.items():
-        figure = Figure((5.5, 3.6), layout="constrained")
+        figure = Figure((6.5, 3.6), layout="constrained")
         axes = figure.subplots()
         draw(axes, ranking)
         if axes.has_data():
@@ -44,7 +46,7 @@ def _by_iou(axes: Axes, ranking: Sequence[Entrant]) -> None:
         axes.plot(list(map(float, entrant.first.f_by_iou)), f, dash, color=color, label=literal(entrant.first.title))
     axes.set(xlabel="IoU threshold", ylabel="F (%)", ylim=(0, None))
     if axes.has_data():
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(**BESIDE)
 
 
 def _by_speed(axes: Axes, ranking: Sequence[Entrant]) -> None:
@@ -53,10 +55,11 @@ def _by_speed(axes: Axes, ranking: Sequence[Entrant]) -> None:
         if speed := milliseconds(entrant.first):
             x, color = 1000 / (speed.network + speed.decoding), COLORS[k % len(COLORS)]
             axes.plot([x, x], 100 * np.array(entrant.interval(protocol)), color=color, linewidth=1)
-            axes.plot(x, 100 * entrant.mean(protocol), "o", color=color, label=literal(entrant.first.title))
+            marker = MARKERS[k // len(COLORS)]
+            axes.plot(x, 100 * entrant.mean(protocol), marker, color=color, label=literal(entrant.first.title))
             axes.set(xlabel=f"Images per second ({speed.device})", ylabel=f"{protocol} F (%), 95% interval")
     if axes.has_data():
-        axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.legend(**BESIDE)
 
 
 def _ablations(axes: Axes, ranking: Sequence[Entrant]) -> None:

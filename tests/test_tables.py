@@ -113,6 +113,13 @@ def test_rankings_never_mix(run, home, only_mine):
     assert "fits 3 runs" in run("compare", "a-", "a-", fails=True)
 
 
+def test_published_seeds_are_one_method_across_commits_and_only_the_same_code_joins_them():
+    digests = ["old", "new", "new", "edited"]
+    runs = [made_up_record("A", BASE, seed=seed, source={"digest": digest}) for seed, digest in enumerate(digests)]
+    (ranking,) = rankings(runs, {runs[0].id, runs[1].id})
+    assert sorted([made.seed for made in entrant.runs] for entrant in ranking) == [[0, 1, 2], [3]]
+
+
 @pytest.mark.parametrize("path", record.published_paths(), ids=lambda path: path.stem)
 def test_a_published_runs_predictions_give_its_scores(shared, run, monkeypatch, path):
     monkeypatch.setenv("CURVEBENCH_DATA", str(shared / "data"))

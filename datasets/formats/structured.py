@@ -92,7 +92,7 @@ def _coco(content: Json, source: str, objects: bool = False) -> Iterable[Entry]:
     def name(item: Json) -> str:
         return names.get(str(item["category_id"]), "") if "category_id" in item else TEXT_CATEGORIES[0]
 
-    names = {str(c["id"]): str(c.get("name")).lower() for c in content.get("categories") or ()}
+    names = {str(c["id"]): str(c.get("name")).strip().lower() for c in content.get("categories") or ()}
     all_text = not objects and set(names.values()).isdisjoint(TEXT_CATEGORIES)
     items: dict[str, tuple[list[Json], list[Json]]] = {str(image["id"]): ([], []) for image in content["images"]}
     if len(items) < len(content["images"]):
