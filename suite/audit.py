@@ -6,12 +6,12 @@ import numpy as np
 import shapely
 
 from curvebench.common.annotations import Array, Detection, Scene, Word
-from curvebench.common.geometry import repair
+from curvebench.common.geometry import bounds, corners, repair
 from curvebench.protocols import Evaluator
 
 
 def audit(guessed: Sequence[Scene], hidden: Sequence[Scene], characters: bool) -> dict[str, float]:
-    """Precision and recall at IoU 0.5. Images that have no hidden labels, such as a video's frames, are left out."""
+    """At IoU 0.5, characters as upright boxes. Images without hidden labels, such as a video's frames, are left out."""
     known = {scene.path: scene for scene in hidden}
     pairs = [(known[scene.path], scene) for scene in guessed if scene.path in known]
     if not pairs:
@@ -20,7 +20,9 @@ def audit(guessed: Sequence[Scene], hidden: Sequence[Scene], characters: bool) -
     if not characters:
         found = [[Detection(word.polygon) for word in scene.words if not word.ignored] for _, scene in pairs]
     elif all(word.characters is not None for words in truth for word in words):
-        truth = [[Word(box, None, w.ignored) for w in words for box in _characters([w])] for words in truth]
+        truth = [
+            [Word(box, None, w.ignored) for w in words for box in corners(bounds(_characters([w])))] for words in truth
+        ]
         found = [list(map(Detection, _characters(scene.words))) for _, scene in pairs]
     else:
         return _by_transcripts(truth, [_characters(scene.words) for _, scene in pairs])

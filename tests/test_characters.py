@@ -10,6 +10,7 @@ from curvebench.common.characters.detector import Characters, even_cut
 from curvebench.common.characters.grouping import gaps, local_pairs, text_flow, word_outline
 from curvebench.common.errors import UserError
 from curvebench.common.geometry import bounds, corners
+from curvebench.common.loader import collate
 from curvebench.datasets.characters import with_icdar2013_characters
 from curvebench.papers.cenet import contrastive_loss, refined_cut
 from curvebench.papers.wordsup import best_mask, mask_score
@@ -42,9 +43,19 @@ def test_within_a_word_only_the_known_characters_teach():
     word = Word(box(0, 0, 96, 32), characters=corners(squares((0, 0), side=32)), confidence=0.5)
     targets, _ = Trial(paper("wordsup")).encode([word])
     assert targets.confidence.nonzero().tolist() == [[row, column] for row in range(2, 6) for column in range(2, 6)]
-    assert targets.confidence.max() == targets.weight.sum() == 0.5
+    assert targets.confidence.max() == 0.5 == pytest.approx(targets.weight.sum().item())
     assert targets.distances[:, 2, 3].tolist() == [2.5, 4.5, 5.5, 3.5]
-    assert (~targets.valid).nonzero().tolist() == [[row, column] for row in range(8) for column in range(8, 24)]
+    assert "".join(".x"[valid] for valid in targets.valid[3].tolist()) == "x.xxxx.xxx" + "." * 14 + "x" * 8
+
+
+@pytest.mark.parametrize("name", ["cenet", "wordsup"])
+def test_a_network_that_finds_nothing_is_judged_on_three_negatives_for_each_positive(name):
+    method, maps = paper(name), torch.zeros(1, 6, 32, 32)
+    maps[:, 0] = -torch.linspace(9, 9.01, 1024).view(32, 32)  # the hinge is 0 on every negative
+    targets = collate([Trial(method).encode([Word(box(0, 0, 32, 32), "A")])[0]])
+    assert method.map_losses(maps, targets)["score"].item() == pytest.approx(
+        {"cenet": 16, "wordsup": 9}[name] / 4, 0.01
+    )
 
 
 def test_a_doubtful_word_counts_less():

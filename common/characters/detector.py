@@ -17,12 +17,14 @@ from curvebench.common.geometry import area, bounds, corners, thickness
 from curvebench.common.losses import masked_mean, with_hard_negatives
 from curvebench.common.necks import FusedPyramid, MapHead
 from curvebench.common.paper import Labels, Paper
-from curvebench.common.raster import Canvas, centers, fill, paint
+from curvebench.common.raster import Canvas, Window, centers, fill, paint
 from curvebench.common.rbox import level_iou_loss
 from curvebench.common.ribbon import long_sides
 
 STRIDE = 4
-CORE = 0.4  # a character's positive cells, as a share of its sides; its centre's cell always is one (ours)
+CORE, NEAR, KNOWN = 0.4, 0.7, 1.4
+"""Shares of a character's sides, each with at least its centre's cell (ours). The core is positive. Near it, only the
+box is learned. Beyond that, as far as `KNOWN`, it is background even within a word."""
 TYPICAL_DISTANCE = 2.0  # cells: what an output of 0 means (ours)
 NEGATIVE_RATIO = 3
 MIN_SCORE, NMS = 0.1, 0.35  # ours
@@ -38,7 +40,7 @@ class Targets(NamedTuple):
     weight: Tensor
     """Of each cell in the box loss, so that every character counts alike."""
     valid: Tensor
-    """False on ignored regions, and within a word wherever no character is known."""
+    """For the score: false on ignored regions, near a core, and within a word wherever no character is known."""
     words: Tensor
     """On each core, the number of its word, from 1."""
     pairs: Tensor
@@ -82,19 +84,25 @@ class CharacterDetector(Paper[nn.Module, Targets, Characters]):
                 middle = (box[:2] + box[2:]) / 2
                 if (middle < 0).any() or (middle >= canvas.shape[::-1]).any():
                     continue
-                paint(known, corners(box), True)
-                cell, half = np.floor(middle), (box[2:] - box[:2]) * CORE / 2
-                core_box = np.concatenate([np.minimum(middle - half, cell), np.maximum(middle + half, cell + 1)])
-                window, core = fill(corners(core_box), canvas.shape)
-                x, y = centers(window, core).T
-                distances[:, *window][:, core] = np.maximum([y - box[1], box[2] - x, box[3] - y, x - box[0]], 0)
-                confidence[window][core], weight[window][core] = word.confidence, word.confidence / len(x)
-                words[window][core] = number
+                cell, half = np.floor(middle), (box[2:] - box[:2]) / 2
+                core_box, near_box, known_box = (
+                    corners(np.r_[np.minimum(middle - share * half, cell), np.maximum(middle + share * half, cell + 1)])
+                    for share in (CORE, NEAR, KNOWN)
+                )
+                paint(known, known_box, True)
+                paint(words, core_box, number)
+                paint(confidence, core_box, word.confidence)
+                window, near = fill(near_box, canvas.shape)
+                near &= (words[window] == 0) | _cells_of(core_box, window)  # another character's core stays its own
+                x, y = centers(window, near).T
+                distances[:, *window][:, near] = np.maximum([y - box[1], box[2] - x, box[3] - y, x - box[0]], 0)
+                weight[window][near] = word.confidence / len(x)
                 boxes.append(box)
                 cells.append(int(cell[1]) * canvas.shape[1] + int(cell[0]))
         pairs = np.array(cells, int)[local_pairs(np.reshape(boxes, (-1, 4)))]
-        valid = canvas.valid & (known | ~unknown | (words > 0))
-        return Targets(*map(torch.from_numpy, (confidence, distances, weight * valid, valid, words, pairs))), 0
+        valid = canvas.valid & ((words > 0) | ((known | ~unknown) & (weight == 0)))
+        maps = confidence, distances, weight * canvas.valid, valid, words, pairs
+        return Targets(*map(torch.from_numpy, maps)), 0
 
     def network(self) -> nn.Module:
         backbone, width = Backbone(self.architecture), self.architecture.width
@@ -114,7 +122,7 @@ class CharacterDetector(Paper[nn.Module, Targets, Characters]):
         """A guessed character counts by its word's confidence."""
         core = targets.confidence > 0
         error = self.classification(maps[:, 0], core)
-        mined = with_hard_negatives(error, core, targets.valid, NEGATIVE_RATIO)
+        mined = with_hard_negatives(maps[:, 0].sigmoid(), core, targets.valid, NEGATIVE_RATIO)
         return {
             "score": masked_mean(error * torch.where(core, targets.confidence, 1), mined),
             "box": masked_mean(level_iou_loss(_distances(maps), targets.distances), targets.weight),
@@ -133,6 +141,13 @@ class CharacterDetector(Paper[nn.Module, Targets, Characters]):
     def decode(self, outputs: Characters, threshold: float) -> list[Detection]:
         outlined = ((word_outline(outputs.boxes[group]), group) for group in self.groups(outputs, threshold))
         return [Detection(word, float(outputs.scores[group].mean())) for word, group in outlined if word is not None]
+
+
+def _cells_of(polygon: Array, window: Window) -> Array:
+    rows, columns = window
+    mask = np.zeros((rows.stop - rows.start, columns.stop - columns.start), bool)
+    paint(mask, polygon - (columns.start, rows.start), True)
+    return mask
 
 
 def _distances(maps: Tensor) -> Tensor:

@@ -69,7 +69,7 @@ class Embedder(CharacterDetector):
         return Heads(width)
 
     def classification(self, logits: Tensor, core: Tensor) -> Tensor:
-        return (HINGE - torch.where(core, logits, -logits)).relu() / HINGE
+        return (1 - torch.where(core, logits, -logits) / HINGE).relu().square()
 
     def map_losses(self, maps: Tensor, targets: Targets) -> dict[str, Tensor]:
         embedding = contrastive_loss(maps[:, 5:], targets.words, targets.pairs)
