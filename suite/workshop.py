@@ -118,7 +118,8 @@ class SharedWorkshop:
     def follow(self, paper: AnyPaper, network: nn.Module, course: Course) -> None:
         stage, scenes, recipe = course
         source = source_digest(self.plan.heading.paper, with_decoder=False)
-        data = fingerprint(scenes), [(scene.long_side, [word.confidence for word in scene.words]) for scene in scenes]
+        doubts = [word.confidence for scene in scenes for word in scene.words if word.confidence != 1]
+        data = fingerprint(scenes), doubts, [scene.long_side for scene in scenes if scene.long_side]
         key = digest(source, paper.training_switches(), asdict(recipe), data, weights_digest(network))
         checkpoint = home() / "stages" / f"{key}.pt"
         progress = Progress(paper, stage, recipe.schedule.steps, self.reviewer, self.live)

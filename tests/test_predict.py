@@ -53,7 +53,7 @@ def test_a_copied_run_predicts_what_it_was_scored_on(copied, run, tmp_path, pape
 
 def test_odd_inputs_lose_nothing(copied, run, tmp_path):
     folder, scenes = copied("paper=psenet")
-    photos = write(tmp_path / "photos", {"a/1.PNG": None, "b/1.png": None, "broken.jpg": "x", "notes.txt": "mine"})
+    photos = write(tmp_path / "photos", {"a/1.PNG": None, "b/1.png": None, "broken.HEIC": "x", "notes.txt": "mine"})
     upright, exif = Image.open(scenes[0].path).crop((0, 0, 384, 200)), Image.Exif()
     exif[274] = 6
     upright.save(photos / "upright.png")
@@ -63,7 +63,7 @@ def test_odd_inputs_lose_nothing(copied, run, tmp_path):
         arguments = [photos, photos / "upright.png", tmp_path / "gone.jpg", "--out", out, "--overlays"]
         assert "2 of the inputs" in run("predict", folder, *arguments, fails=True)
         assert sorted(path.stem for path in out.glob("*.txt")) == ["a-1-PNG", "b-1-png", "turned", "upright"]
-    assert "broken.jpg: cannot read" in run.err
+    assert "broken.HEIC: cannot read" in run.err
     assert (out / "turned.txt").read_text() == (out / "upright.txt").read_text() != ""
     assert "holds other files" in run("predict", folder, photos, "--out", photos, fails=True)
     assert "has no weights.pt" in run("predict", next(PUBLISHED.glob("*.json")), photos, "--out", out, fails=True)

@@ -16,6 +16,12 @@ from curvebench.datasets.formats.lines import format_detections
 from curvebench.datasets.splits import with_distinct_names
 from curvebench.suite.drawing import overlay, save_picture
 
+SUFFIXES = (
+    *IMAGE_SUFFIXES,
+    ".avif",
+    ".heic",
+    ".heif",
+)  # a phone's formats are read, or reported, but never passed over
 OVERLAY_SIDE = 1280
 MARKER = ".curvebench-predictions"
 """Marks a folder that `predict` made, and may therefore write over."""
@@ -53,7 +59,7 @@ def _scenes(paths: Sequence[Path]) -> tuple[list[Scene], int]:
     files: dict[Path, None] = {}
     empty = []
     for path in paths:
-        found = [path / name for name in list_folder(path, IMAGE_SUFFIXES)] if path.is_dir() else [path] * path.exists()
+        found = [path / name for name in list_folder(path, SUFFIXES)] if path.is_dir() else [path] * path.exists()
         ours = [file for file in found if path.is_dir() and (file.parent.parent / MARKER).exists()]
         files |= dict.fromkeys(file.parent.resolve() / file.name for file in sorted(set(found) - set(ours)))
         empty += [] if found else [f"{path} {'holds no images' if path.exists() else 'does not exist'}."]
