@@ -20,7 +20,7 @@ from curvebench.common.loader import collate
 from curvebench.common.paper import AnyPaper
 from curvebench.common.raster import paint
 from curvebench.datasets.synth import synth_split
-from curvebench.protocols import Evaluator, evaluate
+from curvebench.protocols import Evaluator
 from curvebench.suite.folders import home
 
 SMALL = [
@@ -128,7 +128,7 @@ def picture(words: Sequence[Word]) -> Tensor:
 def targets_decode_to_the_words(trial: Trial) -> None:
     """Decoding its own targets gives back the words."""
     found = trial.round_trip(WORDS)
-    score = evaluate([WORDS], [found], "tiou")
+    score = Evaluator([WORDS], [found]).score("tiou")
     require(
         len(score.matches) == len(found) == 2 and score.recall > 0.55,  # DBNet's growing does not undo its shrinking
         f"`decode(ideal(targets))` gave {len(found)} regions for 2 words, and matched {len(score.matches)} with a "
@@ -143,7 +143,7 @@ def ceiling_is_high(trial: Trial) -> None:
     outlines = [word.polygon for image in found for word in image]
     upright = all(len(outline) == 4 and np.allclose(outline, corners(bounds(outline))) for outline in outlines)
     least = 0.5 if upright else 0.85 if all(len(outline) == 4 for outline in outlines) else 0.95
-    f = evaluate([scene.words for scene in scenes], found).f
+    f = Evaluator([scene.words for scene in scenes], found).score("iou").f
     require(f > least, f"`decode(ideal(targets))` scores F {f:.2f}, under {least}. Do small or close words survive?")
 
 
@@ -221,7 +221,7 @@ def overfits_one_image(trial: Trial) -> None:
             found = [
                 word for word in trial.detect(network, image, trial.paper.thresholds[2]) if (word.score or 0) > 0.3
             ]
-            f = evaluate([WORDS], [found], "e2e" if any(word.text is not None for word in found) else "iou").f
+            f = Evaluator([WORDS], [found]).score("e2e" if any(word.text is not None for word in found) else "iou").f
             if f == 1:
                 return
     raise Broken(f"After {step} steps F is {f:.2f}. Does `infer` give the same quantities and units as `ideal`?")

@@ -77,6 +77,7 @@ def test_edited_code_is_another_run_and_a_comment_is_not(tmp_path, monkeypatch):
     for folder in ("common", "papers"):
         shutil.copytree(PACKAGES / folder, tmp_path / folder)
     monkeypatch.setattr(provenance, "PACKAGES", tmp_path)
+    monkeypatch.setattr("curvebench.suite.methods.PACKAGES", tmp_path)
 
     def changes(file, addition):
         before = [provenance.source_digest("psenet", whole) for whole in (True, False)]
@@ -117,7 +118,7 @@ def test_the_quick_budget_is_frozen():
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("paper=snake", "Unknown paper 'snake'. Choose from: dbnet, east"),
+        ("paper=snake", "Unknown paper 'snake'. Choose from: cenet, ctd_tloc"),
         ("dataset=total", "Unknown dataset 'total'"),
         ("budget=huge", "Unknown budget 'huge'"),
         ("sed=1", "Unknown option 'sed'"),

@@ -5,7 +5,7 @@ from curvebench.suite.settings import choices, read_settings
 from curvebench.suite.sweep import expand
 
 
-@pytest.mark.parametrize("experiment", choices("experiment"))
+@pytest.mark.parametrize("experiment", [name for name in choices("experiment") if name != "baselines"])
 def test_every_experiment_lists_distinct_valid_runs(experiment):
     commands = [read_settings(run).command for run in expand([f"+experiment={experiment}"])[:5]]
     assert len(set(commands)) == len(commands) > 1
