@@ -79,7 +79,7 @@ def test_an_unreachable_server_loses_no_record(reproduce, run, home, monkeypatch
 
 def test_the_link_opens_on_the_ranking_and_a_run_logs_to_that_server(links, page, reproduce, home, monkeypatch):
     published = [stored.record for stored in read_records(published_paths())]
-    ranking = [made for made in published if made.dataset == "totaltext"]
+    ranking = [made for made in published if made.ranking.title == "totaltext, quick v1"]
     expected = sorted(((round(100 * made.scores["deteval"].f, 1), made.method) for made in ranking), reverse=True)
     page.goto(links[0])
     page.wait_for_selector(f'[row-index="{len(expected) - 1}"] [col-id="metrics.`f`"]', timeout=120_000)
