@@ -68,6 +68,12 @@ def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     return set_aside(scenes, min(max(round(HELD_OUT_SHARE * len(scenes)), 1), MAX_HELD_OUT), "")
 
 
+def without_copies(scenes: Sequence[Scene], others: Sequence[Scene]) -> list[Scene]:
+    """The scenes whose image file is, byte for byte, none of the others'."""
+    known = {hashlib.sha256(scene.path.read_bytes()).digest() for scene in others}
+    return [scene for scene in scenes if hashlib.sha256(scene.path.read_bytes()).digest() not in known]
+
+
 def pair_with_images(entries: Sequence[Entry], folder: Path) -> list[Scene]:
     """Find each entry's image below `folder`. The scenes keep the entries' order.
 

@@ -13,7 +13,7 @@ from curvebench.common.inference import Viewing
 from curvebench.common.recipe import Recipe
 from curvebench.datasets.custom import fitting_long_side, object_scenes
 from curvebench.datasets.opening import Dataset
-from curvebench.datasets.splits import COPY_MARKS, Split, hold_out
+from curvebench.datasets.splits import COPY_MARKS, Split, hold_out, without_copies
 from curvebench.suite.folders import PACKAGES, data_root, home
 from curvebench.suite.handout import Handout, hand_out
 from curvebench.suite.methods import method_folder
@@ -70,7 +70,8 @@ class Plan:
 
         def borrow() -> tuple[str, Split, int | None]:
             if not isinstance(lender, str):
-                return lender[1].name, Split(object_scenes(*lender), "coco", "custom"), None
+                unseen = without_copies(object_scenes(*lender), [*self.heldout, *self.scored])
+                return lender[1].name, Split(unseen, "coco", "custom"), None
             dataset = Dataset(lender, data_root(), home())
             split = dataset.split("train")
             split = replace(split, scenes=dataset.with_characters(split.scenes)) if characters else split

@@ -226,7 +226,7 @@ def test_tocnns_object_network_is_fixed_in_stage_2_and_moves_in_stage_3(reproduc
     assert [stage.step for stage in one.stages.values()] == [stage.step for stage in other.stages.values()] == [2, 4, 2]
 
 
-def test_tocnn_learns_objects_from_a_coco_file(reproduce, stages, tmp_path):
+def test_tocnn_learns_objects_from_a_coco_file_but_not_on_test_images(reproduce, stages, home, tmp_path):
     content = {
         "images": [{"id": k, "file_name": f"{k}.png"} for k in range(2)],
         "categories": [{"id": 1, "name": "bus"}, {"id": 2, "name": "Text"}, {"id": 3, "name": "cup"}],
@@ -240,7 +240,10 @@ def test_tocnn_learns_objects_from_a_coco_file(reproduce, stages, tmp_path):
     first, second = object_scenes(folder / "images", folder / "objects.json")
     assert (len(first.words), [thing.category for thing in first.things], second.things) == (1, ["bus"], ())
     images, labels = f"paper.object_images={folder / 'images'}", f"paper.object_labels={folder / 'objects.json'}"
+    tested = read_settings(["dataset.images=12"]).open_dataset().split("test").scenes[0]
+    (folder / "images/1.png").write_bytes(tested.path.read_bytes())
     output = reproduce("paper=tocnn", images, labels)
+    assert records(home)[0].data["objects"].images == 1
     assert "mechanism only" not in output
     assert "object labels from objects.json" in output
     assert len(stages["objects"][1]["box_head.predict.bias"]) == 4 + 2 + 1
