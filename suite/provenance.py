@@ -26,9 +26,10 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def source_digest(paper: str, with_decoder: bool = True) -> str:
-    """Of the code of `common` and of one paper, without comments and layout."""
-    files = [file for folder in (PACKAGES / "common", method_folder(paper)) for file in sorted(folder.rglob("*.py"))]
+def source_digest(paper: str | None, with_decoder: bool = True) -> str:
+    """Of the code of `common` and of one paper, if any, without comments and layout."""
+    folders = [PACKAGES / "common", *([method_folder(paper)] if paper else [])]
+    files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     return digest([ast.unparse(ast.parse(f.read_bytes())) for f in files if with_decoder or f.name != "decoder.py"])
 
 

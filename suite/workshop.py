@@ -25,6 +25,7 @@ from curvebench.suite.thresholds import detect_all, pick
 from curvebench.suite.tracking import LiveRun
 
 REVIEW_IMAGES, PICTURE_IMAGES = 32, 6
+STAGE_SEED_STEP = 1_000_003  # under one seed, a later stage on the same images would repeat an earlier one's crops
 
 
 @dataclass
@@ -117,7 +118,9 @@ class SharedWorkshop:
 
     def follow(self, paper: AnyPaper, network: nn.Module, course: Course) -> None:
         stage, scenes, recipe = course
-        source = source_digest(self.plan.heading.paper, with_decoder=False)
+        recipe = replace(recipe, seed=(recipe.seed + len(self.stages) * STAGE_SEED_STEP) % 2**31)
+        own_code = any(type(part).__module__.startswith("curvebench.papers.") for part in (paper, *network.modules()))
+        source = source_digest(self.plan.heading.paper if own_code else None, with_decoder=False)
         doubts = [word.confidence for scene in scenes for word in scene.words if word.confidence != 1]
         data = fingerprint(scenes), doubts, [scene.long_side for scene in scenes if scene.long_side]
         key = digest(source, paper.training_switches(), asdict(recipe), data, weights_digest(network))
