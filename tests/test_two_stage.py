@@ -7,12 +7,13 @@ import pytest
 import torch
 from helpers import TINY, arc, box, iou, records, write
 from torchvision.models.detection._utils import Matcher
-from torchvision.ops import box_iou
+from torchvision.ops import box_iou, roi_align
 
 from curvebench.common.annotations import Word
 from curvebench.common.geometry import bounds
 from curvebench.common.loader import collate
 from curvebench.common.two_stage import proposals
+from curvebench.common.two_stage.aligning import align
 from curvebench.common.two_stage.boxes import BACKGROUND, NEITHER, assign
 from curvebench.common.two_stage.detector import Candidates, Sample
 from curvebench.common.two_stage.masks import mask_outline, moved_masks, word_mask
@@ -248,3 +249,13 @@ def test_tocnn_learns_objects_from_a_coco_file_but_not_on_test_images(reproduce,
     assert "object labels from objects.json" in output
     assert len(stages["objects"][1]["box_head.predict.bias"]) == 4 + 2 + 1
     assert "go together" in reproduce("paper=tocnn", images, fails=True)
+
+
+@pytest.mark.parametrize(("side", "samples", "stride"), [(7, 2, 4), (14, 1, 8)])
+def test_our_roi_gradient_is_torchvisions(side, samples, stride):
+    torch.manual_seed(0)
+    level, starts = torch.randn(2, 3, 12, 17, requires_grad=True), torch.rand(40, 2) * 20 * stride - 4 * stride
+    rois = torch.cat([torch.randint(2, (40, 1)), starts, starts + torch.rand(40, 2) * 9 * stride], dim=1)
+    weights = torch.randn(40, 3, side, side)
+    both = align(level, rois, side, stride, samples), roi_align(level, rois, side, 1 / stride, samples, True)
+    torch.testing.assert_close(*(torch.autograd.grad(pooled, level, weights)[0] for pooled in both))

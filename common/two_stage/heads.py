@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torchvision.models.detection.rpn import RPNHead
-from torchvision.ops import ps_roi_align, roi_align
+from torchvision.ops import ps_roi_align
 from torchvision.ops.poolers import LevelMapper
 
 from curvebench.common.necks import Sum, conv_block
+from curvebench.common.two_stage.aligning import align
 
 BINS = 7
 CANONICAL_SIDE = 224  # an RoI this large is pooled at stride 16 (FPN, equation 1)
@@ -71,8 +72,7 @@ def pool(levels: Sequence[Tensor], stride: int, rois: Tensor, side: int) -> Tens
     for number, level in enumerate(levels):
         (chosen,) = torch.where(numbers == number)
         if len(chosen):
-            samples = 2 * BINS // side
-            pooled[chosen] = roi_align(for_pooling(level), rois[chosen], side, 1 / (stride << number), samples, True)
+            pooled[chosen] = align(for_pooling(level), rois[chosen], side, stride << number, 2 * BINS // side)
     return pooled
 
 
