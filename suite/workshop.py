@@ -21,6 +21,7 @@ from curvebench.suite.drawing import contact_sheet, overlay, save_picture
 from curvebench.suite.folders import home
 from curvebench.suite.plan import Course, Plan
 from curvebench.suite.provenance import digest, source_digest, weights_digest
+from curvebench.suite.remembering import RememberingDetector
 from curvebench.suite.thresholds import detect_all, pick
 from curvebench.suite.tracking import LiveRun
 
@@ -119,8 +120,7 @@ class SharedWorkshop:
     def follow(self, paper: AnyPaper, network: nn.Module, course: Course) -> None:
         stage, scenes, recipe = course
         recipe = replace(recipe, seed=(recipe.seed + len(self.stages) * STAGE_SEED_STEP) % 2**31)
-        own_code = any(type(part).__module__.startswith("curvebench.papers.") for part in (paper, *network.modules()))
-        source = source_digest(self.plan.heading.paper if own_code else None, with_decoder=False)
+        source = self._source(paper, network, with_decoder=False)
         doubts = [word.confidence for scene in scenes for word in scene.words if word.confidence != 1]
         data = fingerprint(scenes), doubts, [scene.long_side for scene in scenes if scene.long_side]
         key = digest(source, paper.training_switches(), asdict(recipe), data, weights_digest(network))
@@ -129,8 +129,14 @@ class SharedWorkshop:
         with FileLock(checkpoint.with_suffix(".lock")):  # a run that needs the same weights waits for them
             self.stages[stage] = fit(paper, network, scenes, recipe, self.plan.hardware, checkpoint, progress)
 
+    def _source(self, paper: AnyPaper, network: nn.Module, with_decoder: bool) -> str:
+        """Procedures that train one of `common`'s detectors share its stages."""
+        own_code = any(type(part).__module__.startswith("curvebench.papers.") for part in (paper, *network.modules()))
+        return source_digest(self.plan.heading.paper if own_code else None, with_decoder)
+
     def detector(self, paper: AnyPaper, network: nn.Module) -> Detector:
-        return Detector(paper, network, replace(self.plan.viewing, scales=(1.0,)), self.plan.hardware)
+        viewing, source = replace(self.plan.viewing, scales=(1.0,)), self._source(paper, network, with_decoder=True)
+        return RememberingDetector(paper, network, viewing, self.plan.hardware, source=source)
 
     def detect(self, paper: AnyPaper, network: nn.Module, scenes: Sequence[Scene]) -> list[list[Detection]]:
         return detect_all(self.detector(paper, network), scenes, paper.thresholds[2:3])[0]

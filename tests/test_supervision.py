@@ -8,10 +8,12 @@ import torch
 from helpers import TINY, box, records
 
 from curvebench.common import training
-from curvebench.common.annotations import Scene, Word
+from curvebench.common.annotations import Detection, Scene, Word
 from curvebench.common.geometry import bounds, corners
+from curvebench.common.inference import Detector
 from curvebench.suite import handout, plan
 from curvebench.suite.audit import audit
+from curvebench.suite.remembering import RememberingDetector
 from curvebench.suite.settings import read_settings
 
 PROCEDURES = {
@@ -92,6 +94,43 @@ def test_a_control_trains_as_long_and_shares_the_first_stage(variant, home, name
     assert mined.ranking == plain.ranking != planned("paper=dbnet", "dataset.images=8").heading.ranking
     assert ("nothing of the rest" in mined.supervision, "nothing of the rest" in plain.supervision) == (False, True)
     assert {figure.rpartition("/")[2] for figure in mined.figures} >= {"precision", "recall"}
+
+
+def test_each_stage_draws_its_own_crops(variant, monkeypatch):
+    def spy(self, rendered, number):
+        drawn.update(crop.matrix.tobytes() for crop in rendered[1].crops)
+        return step(self, rendered, number)
+
+    drawn, step = set(), training.Stage.training_step
+    monkeypatch.setattr(training.Stage, "training_step", spy)
+    variant("wordsup", "false", "paper.rounds=2", "budget.schedule.crops=20")
+    assert len(drawn) == 8 + 6 + 6
+
+
+def test_methods_that_train_the_same_detector_share_its_first_stage(variant, home):
+    for name, value in (("wordsup", "true"), ("wetext", "weak"), ("cenet", "embedding")):
+        variant(name, value)
+    assert len(list(home.glob("stages/*.pt"))) == 2 + 1 + 2
+
+
+def test_a_remembered_answer_is_reused_until_the_image_or_the_weights_change(monkeypatch):
+    asked, chosen = [], planned("paper=dbnet", "dataset.images=8")
+
+    def answer(self, image, thresholds):
+        asked.append(image)
+        return [[Detection(box(0.1, 0, 9, len(asked)), 0.75, "a")]]
+
+    def height(detector, grey, threshold=0.5):
+        ((found,),) = detector(np.full((4, 4, 3), grey, np.uint8), [threshold])
+        assert (found.polygon[0, 0], found.score, found.text) == (0.1, 0.75, "a")
+        return found.polygon[2, 1]
+
+    monkeypatch.setattr(Detector, "__call__", answer)
+    parts = chosen.settings.paper, torch.nn.Linear(1, 1), chosen.viewing, chosen.hardware
+    one, again, edited = (RememberingDetector(*parts, source=source) for source in "aab")
+    assert [height(one, 0), height(again, 0), height(one, 9), height(one, 0, 0.6), height(edited, 0)] == [1, 1, 2, 3, 4]
+    torch.nn.init.ones_(one.network.bias)
+    assert height(one, 0) == 5
 
 
 def test_a_procedure_killed_in_a_later_stage_resumes_to_the_same_weights(variant, run, home, monkeypatch, tmp_path):
