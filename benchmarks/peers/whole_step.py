@@ -1,5 +1,6 @@
-"""A whole DBNet training step, from JPEG files to updated weights: ResNet-18, 256 channels, 640 px, maps at stride 1.
+"""A whole DBNet training step, from JPEG files to updated weights.
 
+All train the paper's network: ResNet-18, a neck of 256 channels, heads of 64, and maps at stride 1, on 640 px.
 Each toolkit runs as it comes, in one process: the peers in float32, and ours in the precision that it picks.
 """
 
@@ -48,7 +49,7 @@ def stepping(optimizer: torch.optim.Optimizer, loss_of: Callable[[int], torch.Te
 def ours(scenes: Sequence[Scene], in_float32: bool = False) -> Step:
     architecture = ["backbone=resnet18.tv_in1k", "frozen_stride=0", "stride=1"]
     settings = read_settings(
-        ["paper=dbnet", "budget=full", *(f"budget.architecture.{value}" for value in architecture)]
+        ["paper=dbnet", "paper.head_share=0.25", "budget=full", *(f"budget.architecture.{value}" for value in architecture)]
     )
     paper, budget, hardware = settings.paper, settings.options.budget, detect_hardware("cpu")
     assert isinstance(budget, Budget)

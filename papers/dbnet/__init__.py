@@ -37,6 +37,7 @@ class DBNet(Paper[Network, Targets, Array]):
     differentiable: bool
     supervise_threshold: bool
     deformable: bool
+    head_share: Annotated[float, Field(ge=0.125, le=1)]
     grow_ratio: Annotated[float, Field(ge=0, le=10)]
 
     decoding_switches = ("grow_ratio",)
@@ -61,7 +62,8 @@ class DBNet(Paper[Network, Targets, Array]):
         return Targets(*map(torch.from_numpy, maps)), canvas.given_up
 
     def network(self) -> Network:
-        return Network(self.architecture, self.differentiable, self.deformable)
+        hidden = round(self.head_share * self.architecture.width)
+        return Network(self.architecture, hidden, self.differentiable, self.deformable)
 
     def losses(self, network: Network, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         features = network.features(images)

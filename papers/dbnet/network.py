@@ -11,14 +11,14 @@ from curvebench.common.necks import FusedPyramid, MapHead
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture, with_threshold: bool, deformable: bool) -> None:
+    def __init__(self, architecture: Architecture, hidden: int, with_threshold: bool, deformable: bool) -> None:
         super().__init__()
         backbone, width = Backbone(architecture), architecture.width
         if deformable:
             _make_deformable(backbone)
         self.features = nn.Sequential(backbone, FusedPyramid(backbone.channels, width))
-        self.probability = MapHead(width, width // 2, 1, architecture.stride)
-        self.threshold = MapHead(width, width // 2, 1, architecture.stride) if with_threshold else None
+        self.probability = MapHead(width, hidden, 1, architecture.stride)
+        self.threshold = MapHead(width, hidden, 1, architecture.stride) if with_threshold else None
 
 
 class DeformableConv(nn.Module):

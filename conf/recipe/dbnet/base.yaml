@@ -1,5 +1,5 @@
 # @package _global_
-paper: {learning_rate: 0.007, deformable: true}
+paper: {learning_rate: 0.007, deformable: true, head_share: 0.25}
 budget:
   source: the paper's with ResNet-50, and the thresholds of the authors' code, MhLiao/DB
   architecture: {backbone: resnet50.tv_in1k, width: 256}
