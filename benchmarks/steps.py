@@ -1,7 +1,8 @@
 """The loader, each method's targets and decoder, each NMS and each protocol, on real images and on ten times as much.
 
-Ten times the words means ten images side by side. The decoders get the method's own targets. Memory is the peak of
-Python's and NumPy's allocations.
+Targets are built on training crops, whose size a budget fixes, so ten times as much is each word ten times over.
+Elsewhere it is ten copies of an image side by side, at the test size. The decoders get the method's own targets.
+Memory is the peak of Python's and NumPy's allocations.
 """
 
 import tracemalloc
@@ -13,6 +14,7 @@ from typing import get_args
 import numpy as np
 import torch
 from timing import best_seconds, options
+from tqdm import tqdm
 
 from curvebench.common.annotations import Detection, Scene, Word
 from curvebench.common.crops import draw_crop, labels_under
@@ -27,7 +29,8 @@ from curvebench.suite.plan import Plan
 from curvebench.suite.settings import Settings, choices, read_settings
 from curvebench.suite.text import aligned
 
-IMAGES = 10
+IMAGES = 4
+CROPS = 40
 COPIES = 30  # of each word, as the candidates of an NMS
 Job = Callable[[], object]
 
@@ -56,23 +59,26 @@ def each(function: Callable[..., object], inputs: Sequence[object], *arguments: 
 
 
 def jobs(plan: Plan, methods: Sequence[Settings], times: int) -> Iterator[tuple[str, Job]]:
-    """Each job does `IMAGES` inputs, every one of them `times` as large."""
-    recipe, scenes = plan.courses[0].recipe, plan.training[:IMAGES] * times
+    recipe, scenes = plan.courses[0].recipe, plan.training[:CROPS] * times
+    side = recipe.augmentation.crop
+    drawn = (draw_crop(plan.training, recipe.augmentation, recipe.long_side, 0, index) for index in range(CROPS))
+    crops = [labels_under(plan.training[crop.scene], crop.matrix, (side, side)) for crop in drawn]
+    crops = [replace(labels, words=[*labels.words] * times) for labels in crops]
 
     def load() -> None:
         render = Renderer(scenes, recipe.augmentation, recipe.long_side, torch.device("cpu"))
         for index in range(len(scenes)):
             crop = draw_crop(scenes, recipe.augmentation, recipe.long_side, 0, index)
-            labels_under(scenes[crop.scene], crop.matrix, (recipe.augmentation.crop,) * 2)
+            labels_under(scenes[crop.scene], crop.matrix, (side, side))
             render([crop])
 
-    yield "loader, decoding each image", load
+    yield f"loader, {CROPS} images not yet cached", load
     images = [side_by_side([at_test_size(scene, recipe.long_side)] * times) for scene in scenes[:IMAGES]]
     for settings in methods:
         paper, name = settings.paper, settings.options.paper.name
-        yield f"{name} targets", each(paper.encode, images)
+        yield f"{name} targets, {CROPS} crops", each(paper.encode, crops)
         ideal = [paper.ideal(paper.encode(labels)[0]) for labels in images]
-        yield f"{name} decoder", each(paper.decode, ideal, paper.thresholds[2])
+        yield f"{name} decoder, {IMAGES} images", each(paper.decode, ideal, paper.thresholds[2])
     candidates = [jittered(labels.words) for labels in images]
     for kind in get_args(Greedy):
         yield f"{kind} NMS", each(greedy_nms, candidates, 0.3, kind)
@@ -85,13 +91,13 @@ def jobs(plan: Plan, methods: Sequence[Settings], times: int) -> Iterator[tuple[
 
 
 def measured(job: Job) -> tuple[float, float]:
-    """Milliseconds for each input, and the peak in MiB."""
+    """Milliseconds, and the peak in MiB."""
     job()
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return 1000 * best_seconds({"": job}, rounds=2)[""] / IMAGES, peak / 2**20
+    return 1000 * best_seconds({"": job}, rounds=3)[""], peak / 2**20
 
 
 def main() -> None:
@@ -101,7 +107,8 @@ def main() -> None:
     methods = [read_settings([f"paper={name}", *chosen]) for name in choices("paper")]
     plan = Plan(methods[0], methods[0].open_dataset())
     rows = [["step", "ms", "MiB", "ten times: ms", "MiB", "time"]]
-    for (name, usual), (_, large) in zip(jobs(plan, methods, 1), jobs(plan, methods, 10), strict=True):
+    pairs = zip(jobs(plan, methods, 1), jobs(plan, methods, 10), strict=True)
+    for (name, usual), (_, large) in tqdm(pairs, "Timing", leave=False, disable=None, unit="step"):
         one, ten = measured(usual), measured(large)
         rows.append([name, *(f"{value:.2f}" for value in (*one, *ten)), f"{ten[0] / one[0]:.1f}x"])
     print(aligned(rows))

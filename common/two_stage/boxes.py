@@ -14,6 +14,7 @@ from curvebench.common.geometry import largest_outline, repair
 BACKGROUND, NEITHER = 0, -1
 IGNORED_SHARE = 0.3  # of a box's visible area; the IoU below which an anchor is background can be no larger (ours)
 MIN_SIDE = 1.0
+PAIRS_AT_ONCE = 2**17  # of a box and a candidate: these stay in the processor's cache
 
 
 class Targets(NamedTuple):
@@ -48,18 +49,28 @@ def intersections(few: Tensor, many: Tensor) -> Tensor:
     return widths.mul_(torch.minimum(bottom, y1).sub_(torch.maximum(top, y0)).clamp_(min=0))
 
 
+def _ious(few: Tensor, many: Tensor) -> Tensor:
+    shared = intersections(few, many)
+    return shared / (box_area(few)[:, None] + box_area(many) - shared)
+
+
+def _parts(many: Tensor, few: Tensor) -> tuple[Tensor, ...]:
+    return many.split(max(PAIRS_AT_ONCE // len(few), 1024))
+
+
 def assign(candidates: Tensor, boxes: Tensor, ignored: Tensor, size: Size, matcher: Matcher) -> Tensor:
     """For each candidate the number of its box, counting from 1, or `BACKGROUND`, or `NEITHER`."""
     assigned = torch.full((len(candidates),), BACKGROUND, device=candidates.device)
     if len(ignored):
-        visible = box_area(clip_boxes_to_image(candidates, size))
-        assigned[intersections(ignored, candidates).sum(0) >= IGNORED_SHARE * visible] = NEITHER
+        covered = torch.cat([intersections(ignored, part).sum(0) for part in _parts(candidates, ignored)])
+        assigned.masked_fill_(covered >= IGNORED_SHARE * box_area(clip_boxes_to_image(candidates, size)), NEITHER)
     if len(boxes):
-        shared = intersections(boxes, candidates)
-        ious = shared / (box_area(boxes)[:, None] + box_area(candidates) - shared)
+        ious = (_ious(boxes, part) for part in _parts(candidates, boxes))
+        by_candidate, by_box = zip(*((part.amax(0), part.amax(1)) for part in ious), strict=True)
         # The matcher would call all the others background, and there are tens of thousands of them.
-        (near,) = torch.where(ious.amax(0) >= ious.amax(1).min().clamp(max=matcher.low_threshold))
-        matches = matcher(ious[:, near])
+        least = torch.stack(by_box).amax(0).min().clamp(max=matcher.low_threshold)
+        (near,) = torch.where(torch.cat(by_candidate) >= least)
+        matches = matcher(_ious(boxes, candidates[near]))
         matched = torch.where(matches >= 0, matches + 1, NEITHER)
         assigned[near] = torch.where(matches == matcher.BELOW_LOW_THRESHOLD, assigned[near], matched)
     return assigned
