@@ -215,3 +215,7 @@ def _run(stage: Stage, hardware: Hardware) -> None:
         except ProcessRaisedException as error:
             _, ours, message = str(error).rpartition(f"{UserError.__name__}: ")
             raise UserError(message.strip()) if ours else error from None
+        except RuntimeError as error:  # a scheduler's SIGTERM reaches the workers too, and the loader reports that
+            if trainer.received_sigterm:
+                raise KeyboardInterrupt from error
+            raise

@@ -1,4 +1,5 @@
 import os
+import os
 import signal
 import subprocess
 import time
@@ -28,12 +29,14 @@ def same(one, other):
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 130)])
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(reproduce, run, home, monkeypatch, how, status):
-    child = subprocess.Popen([COMMAND, "reproduce", *TINY, *LONG, "tracking=true"], stderr=subprocess.DEVNULL)
+    command = [COMMAND, "reproduce", *TINY, *LONG, "tracking=true", "workers=1"]
+    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     while not list(home.glob("stages/[!.]*.pt")):
         assert child.poll() is None
         time.sleep(0.02)
-    child.send_signal(how)
-    assert child.wait() == status
+    os.killpg(child.pid, how)  # with its worker, as a cluster's scheduler does
+    assert "Traceback" not in child.communicate()[1]
+    assert child.returncode == status
     assert records(home) == []
 
     reproduce(*LONG, "tracking=true", "workers=2")
