@@ -18,9 +18,10 @@ def ranking_tables(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Table]]:
         "protocols": protocols,
         "slices": slices,
         "ablations": ablations,
+        "labels": labels,
     }
     for name, make in makers.items():
-        if (table := make(ranking if make is ablations else headline(ranking))).rows:
+        if (table := make(ranking if make in (ablations, labels) else headline(ranking))).rows:
             yield name, table
 
 
@@ -118,6 +119,31 @@ def ablations(ranking: Sequence[Entrant]) -> Table:
         rows.append([variant.first.title, variant.first.variant, *means, change, found.verdict])
     text = f"Each variant against its method's default, under {protocol}, with a paired bootstrap interval."
     return Table(_caption(ranking, text), ["Method", "Variant", "F", "Default F", "Change [95%]", "Verdict"], rows)
+
+
+def labels(ranking: Sequence[Entrant]) -> Table:
+    """For the settings with hidden labels: every variant, with what it used and how good its pseudo-labels were."""
+    first = ranking[0].first
+    protocol, by_count = first.ranking.protocol, any("by_count" in name for e in ranking for name in e.first.figures)
+
+    def rounds(entrant: Entrant, measure: str) -> str:
+        names = (name for name in entrant.first.figures if name.rpartition("/")[2].startswith(measure))
+        return ", ".join(percent(float(np.mean([run.figures[name] for run in entrant.runs]))) for name in names)
+
+    protocols = list(dict.fromkeys([protocol, "iou"]))
+    rows = [
+        [
+            entrant.first.method,
+            entrant.first.supervision.rpartition(", and ")[2],
+            *(_with_interval(entrant, name) for name in protocols),
+            *(rounds(entrant, measure) for measure in ("precision", "recall")),
+        ]
+        for entrant in ranking
+    ]
+    header = ["Method", "Used", *(f"F ({name}) [95%]" for name in protocols), "Pseudo-label P", "Pseudo-label R"]
+    how = "by each word's count of letters, an upper bound" if by_count else "against the hidden labels, at IoU 0.5"
+    text = f"Every variant, and its pseudo-labels round by round, {how}."
+    return Table(_caption(ranking, text), header, rows if any(row[-1] for row in rows) else [])
 
 
 def ceilings() -> Table:

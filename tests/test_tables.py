@@ -77,6 +77,21 @@ def test_a_tables_figures(run, home, tmp_path, only_mine):
     assert "not the official copy" in high["caption"]
 
 
+def test_the_table_of_pseudo_labels(run, home, tmp_path, only_mine):
+    def mined(seed, *values):
+        names = (f"pseudo_labels/round{k}/{measure}" for k in (1, 2) for measure in ("precision", "recall"))
+        figures = dict(zip(names, values, strict=True)) | {"mined_images": 9}
+        return made_up_record("A", [5, 5], seed, figures=figures, supervision="some polygons, and boxes of the rest")
+
+    control = made_up_record("A", [2, 2], variant="x=no", supervision="some polygons, and nothing of the rest")
+    store(home, mined(0, 0.5, 0.1, 0.7, 0.3), mined(1, 0.7, 0.3, 0.9, 0.5), control)
+    run("tables", "--mine", "--out", tmp_path)
+    assert list(csv.reader((tmp_path / "synth-quick-labels.csv").read_text().splitlines()))[1:3] == [
+        ["A", "boxes of the rest", "66.7 [66.7, 66.7]", "60.0, 80.0", "20.0, 40.0"],
+        ["A (x=no)", "nothing of the rest", "33.3 [33.3, 33.3]", "", ""],
+    ]
+
+
 def test_text_stays_text(tmp_path):
     table = Table(HOSTILE, ["Name", "Change"], [[HOSTILE, "-1.5 [-2.0, 0.1]"], ["[two\nlines]", "+2.0"]])
     assert list(csv.reader(as_csv(table).splitlines(keepends=True)))[1][:2] == [f"'{HOSTILE}", "-1.5 [-2.0, 0.1]"]

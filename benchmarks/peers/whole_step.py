@@ -49,7 +49,12 @@ def stepping(optimizer: torch.optim.Optimizer, loss_of: Callable[[int], torch.Te
 def ours(scenes: Sequence[Scene], in_float32: bool = False) -> Step:
     architecture = ["backbone=resnet18.tv_in1k", "frozen_stride=0", "stride=1"]
     settings = read_settings(
-        ["paper=dbnet", "paper.head_share=0.25", "budget=full", *(f"budget.architecture.{value}" for value in architecture)]
+        [
+            "paper=dbnet",
+            "paper.head_share=0.25",
+            "budget=full",
+            *(f"budget.architecture.{value}" for value in architecture),
+        ]
     )
     paper, budget, hardware = settings.paper, settings.options.budget, detect_hardware("cpu")
     assert isinstance(budget, Budget)
