@@ -1,7 +1,7 @@
 """Every method's real training loop, from image files, against the same steps on tensors that are ready.
 
-The bare steps are the network, its losses and the optimiser, on the very batches that the loop made. On a GPU the
-budget is `full`, and `--compile` also times them under torch.compile.
+The bare steps are the network, its losses and the optimiser with its clipping, on the very batches that the loop made.
+On a GPU the budget is `full`, and `--compile` also times them under torch.compile.
 """
 
 import tempfile
@@ -26,7 +26,7 @@ from curvebench.suite.run import starting_network
 from curvebench.suite.settings import choices, read_settings
 from curvebench.suite.text import aligned
 
-STEPS = {"cpu": 12, "cuda": 400}
+STEPS = {"cpu": 20, "cuda": 400}
 WARM = 0.25  # of the steps: one epoch, which fills the cache of images
 
 
@@ -66,6 +66,7 @@ def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = 
             loss = torch.stack(list(paper.losses(network, images, targets).values())).sum()
         optimizer.zero_grad()
         loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), recipe.schedule.clip_norm, foreach=True)
         optimizer.step()
         loss.item()
         seconds.append(time.perf_counter() - started)

@@ -42,7 +42,8 @@ def detect_hardware(
     """bfloat16 is used only where it is native: emulated, it is slower than float32."""
     if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
         native = torch.cpu._is_avx512_bf16_supported()
-        return Hardware(torch.device("cpu"), native, 1 if workers is None else workers, devices)
+        spare = (os.cpu_count() or 1) > torch.get_num_threads()  # else a worker would only hold up torch's threads
+        return Hardware(torch.device("cpu"), native, int(spare) if workers is None else workers, devices)
     if torch.cuda.device_count() < devices:
         found = torch.cuda.device_count()
         raise UserError(f"{devices} CUDA devices were asked for, and torch finds {found}. Lower it, or use device=cpu.")

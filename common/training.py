@@ -103,6 +103,9 @@ class Stage(lightning.LightningModule):
         self.render = Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device)
         self.clock = time.perf_counter()
 
+    def on_train_end(self) -> None:
+        self.render.cache.clear()  # Lightning's reference cycles would keep it through the next stages
+
     def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> tuple[Tensor, Batch]:
         images = self.render(batch.crops)
         self.history.waiting_seconds += time.perf_counter() - self.clock
