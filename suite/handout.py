@@ -26,6 +26,8 @@ class Handout:
     used: str = "every label of the dataset"
     borrowed: Mapping[str, tuple[str, Split]] = field(default_factory=dict)
     """By role: another dataset's name and images."""
+    boxed: bool = False
+    """Whether `tuning` shows only upright boxes."""
 
 
 def showing(scene: Scene, shown: Shown) -> Scene:
@@ -62,11 +64,13 @@ def hand_out(
             raise UserError(f"{len(training)} training images are too few to label some and leave the others.")
     if role == "objects":
         return Handout({"source": rest, role: lent}, heldout, (), lent_text, f"word labels, and {lent_text}", borrowed)
-    if role == "source":
+    if boxed := supervision.allowed == "boxes":
+        heldout = [showing(scene, "boxes") for scene in heldout]
+    elif supervision.allowed != "words":
         lent, heldout = hold_out(lent)
-    elif all(word.characters is None for scene in lent for word in scene.words):
+    if role == "characters" and all(word.characters is None for scene in lent for word in scene.words):
         raise UserError(f"This copy of {supervision.lender} has no character labels. Take them from synth.")
     target = [] if supervision.used == "nothing" else [showing(scene, supervision.used) for scene in rest]
     where = "of the target images" if borrowed else "of the rest"
     setting, used = (f"{lent_text}, and {SHOWN[shown]} {where}" for shown in (supervision.allowed, supervision.used))
-    return Handout({role: lent, "target": target}, heldout, rest, setting, used, borrowed)
+    return Handout({role: lent, "target": target}, heldout, rest, setting, used, borrowed, boxed)

@@ -60,7 +60,7 @@ def _train_and_score(plan: Plan, live: LiveRun) -> Record:
     paper, heading, protocol = plan.settings.paper, plan.heading, plan.dataset.protocol
     budget, tuning = plan.settings.options.budget, plan.handout.tuning
     network = starting_network(paper, heading.seed, plan.start)
-    reviewer = Reviewer(tuning, protocol, plan.tuning_viewing, plan.hardware, plan.folder / PICTURE)
+    reviewer = Reviewer(tuning, protocol, plan.tuning_viewing, plan.hardware, plan.folder / PICTURE, plan.handout.boxed)
     workshop = SharedWorkshop(plan, reviewer, live)
     if isinstance(budget, PaperBudget):
         for course in plan.courses:
@@ -77,7 +77,7 @@ def _train_and_score(plan: Plan, live: LiveRun) -> Record:
         thresholds = {"decoding": budget.decoding, "min_score": budget.min_score}
     else:
         detector, decodings = Detector(paper, network, plan.tuning_viewing, plan.hardware), len(paper.thresholds)
-        choice = pick(detector, tuning, protocol, paper.thresholds)
+        choice = pick(detector, tuning, protocol, paper.thresholds, plan.handout.boxed)
         thresholds = {"decoding": choice.decoding, "min_score": choice.min_score, "heldout_f": choice.f}
         reviewer.draw(choice.predictions)
         predictions = choice.predictions if tuning is plan.scored else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from curvebench.common.annotations import Detection, Scene
+from curvebench.common.geometry import bounds, corners
 from curvebench.common.images import read_image
 from curvebench.common.inference import Detector
 from curvebench.protocols import Evaluator
@@ -31,13 +32,16 @@ def above(predictions: Sequence[Sequence[Detection]], min_score: float) -> list[
     return [[found for found in image if (found.score or 0.0) >= min_score] for image in predictions]
 
 
-def pick(detector: Detector, scenes: Sequence[Scene], protocol: str, thresholds: Sequence[float]) -> Choice:
-    """The best F under the protocol; on a tie, the lowest thresholds."""
+def pick(
+    detector: Detector, scenes: Sequence[Scene], protocol: str, thresholds: Sequence[float], boxed: bool = False
+) -> Choice:
+    """The best F under the protocol; on a tie, the lowest thresholds. `boxed` scores each detection's upright box."""
     truth = [scene.words for scene in scenes]
 
     def choice(threshold: float, min_score: float, found: list[list[Detection]]) -> Choice:
         kept = above(found, min_score)
-        return Choice(threshold, min_score, Evaluator(truth, kept).score(protocol).f, kept)
+        scored = [[Detection(corners(bounds(d.polygon)), d.score) for d in image] for image in kept] if boxed else kept
+        return Choice(threshold, min_score, Evaluator(truth, scored).score(protocol).f, kept)
 
     decoded = zip(thresholds, detect_all(detector, scenes, thresholds), strict=True)
     return max((choice(t, score, found) for t, found in decoded for score in MIN_SCORES), key=lambda made: made.f)

@@ -38,6 +38,7 @@ class Reviewer:
     viewing: Viewing
     hardware: Hardware
     picture: Path
+    boxed: bool
 
     def draw(self, predictions: Sequence[Sequence[Detection]]) -> None:
         shown = zip(self.heldout, predictions[:PICTURE_IMAGES], strict=False)
@@ -46,7 +47,7 @@ class Reviewer:
     def glance(self, paper: AnyPaper, network: nn.Module) -> float:
         """F on a few images, at the default threshold and one scale."""
         detector = Detector(paper, network, replace(self.viewing, scales=(1.0,)), self.hardware)
-        choice = pick(detector, self.heldout[:REVIEW_IMAGES], self.protocol, paper.thresholds[2:3])
+        choice = pick(detector, self.heldout[:REVIEW_IMAGES], self.protocol, paper.thresholds[2:3], self.boxed)
         self.draw(choice.predictions)
         return choice.f
 

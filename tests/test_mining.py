@@ -43,7 +43,7 @@ def test_the_local_strategy_gives_each_rectangle_its_own_mask(tmp_path):
         def forward(self, levels, rois):
             asked.extend(rois[:, 1:].tolist())
             logits = torch.full((len(rois), 28, 28), -9.0)
-            logits[[0, 2], :, :14] = 9
+            logits[[0, 2], 3:25, 2:14] = logits[[0, 2], 3:14, 2:26] = 9
             return logits
 
     network = method.network()
@@ -52,7 +52,8 @@ def test_the_local_strategy_gives_each_rectangle_its_own_mask(tmp_path):
     scene = Scene("a", write(tmp_path, {"a.png": None}) / "a.png", words)
     labels = local(method, network, Detector(method, network, Viewing(80), detect_hardware("cpu")), scene)
     assert asked[0] == [0, 0, 40, 20]
-    assert iou(labels[0].polygon, box(0, 0, 40, 40)) > 0.96
+    assert bounds(labels[0].polygon).tolist() == [0, 0, 80, 40]
+    assert iou(labels[0].polygon, [(0, 0), (80, 0), (80, 20), (40, 20), (40, 40), (0, 40)]) > 0.94
     assert [word.ignored for word in labels] == [False, True, True]
 
 

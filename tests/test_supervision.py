@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, box, records
+from helpers import TINY, arc, box, records
 
 from curvebench.common import training
 from curvebench.common.annotations import Detection, Scene, Word
@@ -15,6 +15,7 @@ from curvebench.suite import handout, plan
 from curvebench.suite.audit import audit
 from curvebench.suite.remembering import RememberingDetector
 from curvebench.suite.settings import read_settings
+from curvebench.suite.thresholds import pick
 
 PROCEDURES = {
     "cenet": ("links", "embedding"),
@@ -160,11 +161,22 @@ def test_on_synth_nine_images_in_ten_show_only_their_words():
 
 def test_thresholds_are_picked_only_on_labels_that_the_setting_allows():
     made = planned("paper=semi_weak", "dataset.images=33", "paper.polygon_share=0.5")
-    parts = [
-        {scene.name for scene in part} for part in (*made.handout.data.values(), made.handout.tuning, made.heldout)
-    ]
-    assert [len(part) for part in parts] == [13, 15, 2, 3]
-    assert len(set.union(*parts)) == 33
+    assert [len(part) for part in made.handout.data.values()] == [15, 15]
+    assert [scene.name for scene in made.handout.tuning] == [scene.name for scene in made.heldout]
+    for shown, true in zip(made.handout.tuning, made.heldout, strict=True):
+        assert [w.polygon.tolist() for w in shown.words] == [corners(bounds(w.polygon)).tolist() for w in true.words]
+
+    made = planned("paper=self_training", "dataset.images=66")
+    parts = [{s.name for s in part} for part in (*made.handout.data.values(), made.handout.tuning, made.heldout)]
+    assert [len(part) for part in parts] == [5, 53, 1, 7]
+    assert len(set.union(*parts)) == 66
+
+
+def test_against_boxes_a_detection_is_scored_by_its_box(scenes):
+    word = arc(100, 100, 60, 10, 3)
+    shown = [replace(scenes[0], words=(Word(corners(bounds(word))),))]
+    choices = (pick(lambda *_: [[Detection(word, 0.9)]], shown, "iou", [0.5], boxed) for boxed in (True, False))
+    assert [(choice.f, len(choice.predictions[0][0].polygon)) for choice in choices] == [(1, 14), (0, 14)]
 
 
 def test_adapting_borrows_the_sources_labels_and_size_and_records_the_target(

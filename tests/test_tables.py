@@ -86,7 +86,8 @@ def test_the_table_of_pseudo_labels(run, home, tmp_path, only_mine):
     control = made_up_record("A", [2, 2], variant="x=no", supervision="some polygons, and nothing of the rest")
     store(home, mined(0, 0.5, 0.1, 0.7, 0.3), mined(1, 0.7, 0.3, 0.9, 0.5), control)
     run("tables", "--mine", "--out", tmp_path)
-    assert list(csv.reader((tmp_path / "synth-quick-labels.csv").read_text().splitlines()))[1:3] == [
+    rows = csv.reader((tmp_path / "synth-quick-labels.csv").read_text().splitlines())
+    assert [row[:5] for row in rows][1:] == [
         ["A", "boxes of the rest", "66.7 [66.7, 66.7]", "60.0, 80.0", "20.0, 40.0"],
         ["A (x=no)", "nothing of the rest", "33.3 [33.3, 33.3]", "", ""],
     ]

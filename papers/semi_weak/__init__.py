@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torchvision.ops import box_iou
 
-from curvebench.common.annotations import Array, Detection, Scene, Word
+from curvebench.common.annotations import Array, Detection, Polygon, Scene, Word
 from curvebench.common.geometry import bounds
 from curvebench.common.images import read_image
 from curvebench.common.inference import Detector
@@ -47,8 +47,13 @@ def local(paper: MaskRCNN, network: Network, detector: Detector, scene: Scene) -
         given = inputs.new_tensor(boxes * np.tile(np.divide(size, image.shape[:2])[::-1], 2))
         masks = paper.shapes(network, network.trunk(inputs), given, given).cpu().numpy()
     outlines = (None if w.ignored else paper.outline(*pair) for w, *pair in zip(scene.words, boxes, masks, strict=True))
-    pairs = zip(scene.words, outlines, strict=True)
-    return [replace(word, ignored=True) if outline is None else Word(outline) for word, outline in pairs]
+    triples = zip(scene.words, outlines, boxes, strict=True)
+    return [replace(w, ignored=True) if line is None else Word(stretched(line, box)) for w, line, box in triples]
+
+
+def stretched(outline: Polygon, box: Array) -> Polygon:
+    """A word touches all four sides of its rectangle. Masks fall short of them, and would shrink in every round."""
+    return box[:2] + (outline - outline.min(axis=0)) / np.ptp(outline, axis=0) * (box[2:] - box[:2])
 
 
 @dataclass(frozen=True, kw_only=True)
