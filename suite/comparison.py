@@ -10,12 +10,16 @@ from curvebench.common.annotations import Array
 from curvebench.protocols.scores import pooled, resampled_totals, spanned
 from curvebench.suite.record import Record
 
+MAX_SHOWN = 20  # the best, in a plot or a table of pairs; more would be unreadable
+
 
 @dataclass(frozen=True)
 class Entrant:
     """One method's runs in one ranking, a run for each seed. Its score is their mean."""
 
     runs: Sequence[Record]
+    set_aside: Sequence[Record] = ()
+    """Further seeds, which count towards the range alone."""
 
     @property
     def first(self) -> Record:
@@ -26,7 +30,14 @@ class Entrant:
 
     def spread(self, protocol: str) -> float | None:
         """The range of F over seeds."""
-        return float(np.ptp([run.scores[protocol].f for run in self.runs])) if len(self.runs) > 1 else None
+        runs = [*self.runs, *self.set_aside]
+        return float(np.ptp([run.scores[protocol].f for run in runs])) if len(runs) > 1 else None
+
+    def on_seeds_of(self, other: "Entrant") -> "Entrant":
+        """Narrowed to the seeds that both have, if there are any."""
+        seeds = {run.seed for run in other.runs}
+        shared = [run for run in self.runs if run.seed in seeds]
+        return Entrant(shared, [run for run in self.runs if run.seed not in seeds]) if shared else self
 
     def interval(self, protocol: str) -> tuple[float, float]:
         if len(self.runs) == 1:
@@ -60,6 +71,13 @@ def difference(one: Entrant, other: Entrant, protocol: str) -> Difference:
     spreads = [spread for entrant in (one, other) if (spread := entrant.spread(protocol)) is not None]
     bounds = spanned(ones.mean(axis=1) - others.mean(axis=1))
     return Difference(one.mean(protocol) - other.mean(protocol), bounds, max(spreads, default=None))
+
+
+def ablation_pairs(ranking: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:
+    """Each variant with its paper's default, on the same seeds: a decoding switch then meets the same weights."""
+    defaults = {entrant.first.paper: entrant for entrant in reversed(ranking) if not entrant.first.variant}
+    pairs = [(e, defaults[e.first.paper]) for e in ranking if e.first.variant and e.first.paper in defaults]
+    return sorted(((v.on_seeds_of(d), d.on_seeds_of(v)) for v, d in pairs), key=lambda pair: pair[0].first.method)
 
 
 def rankings(records: Iterable[Record], published: Container[str] = ()) -> list[list[Entrant]]:

@@ -5,7 +5,7 @@ import io
 import re
 from typing import NamedTuple
 
-NUMERIC = re.compile(r"[-+]?[\d.]+( \[[-\d., ]+\]| \(\d+\))?|")
+NUMERIC = re.compile(r"[-+]?[\d.]+( \[[-\d., ]+\]| \(\d+\))?|\([\d.]+\)|")
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}

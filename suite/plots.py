@@ -8,11 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from curvebench.suite.comparison import Entrant, difference
+from curvebench.suite.comparison import MAX_SHOWN, Entrant, ablation_pairs, difference
 from curvebench.suite.figures import milliseconds
-from curvebench.suite.tables import ablation_pairs
 
-MAX_SHOWN = 20  # the best; more would be unreadable
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
 DASHES, MARKERS = ("-", "--", ":"), "os^"
 BESIDE: dict[str, Any] = {"frameon": False, "fontsize": 8, "loc": "center left", "bbox_to_anchor": (1, 0.5)}

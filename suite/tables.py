@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from curvebench.suite.comparison import Entrant, difference
+from curvebench.suite.comparison import MAX_SHOWN, Entrant, ablation_pairs, difference
 from curvebench.suite.figures import milliseconds, read_figures, reported
 from curvebench.suite.formats import Table
 from curvebench.suite.text import interval, percent
@@ -12,17 +12,21 @@ from curvebench.suite.text import interval, percent
 
 def ranking_tables(ranking: Sequence[Entrant]) -> Iterator[tuple[str, Table]]:
     """One ranking's tables by name, without those that would be empty."""
-    makers = {
-        "scores": scores,
-        "published": published,
-        "protocols": protocols,
-        "slices": slices,
-        "ablations": ablations,
-        "labels": labels,
+    best, own = headline(ranking), ranking[0].first.ranking.protocol
+    made = {
+        "scores": scores(best),
+        **{"leads" if name == own else f"leads-{name}": leads(best, name) for name in _own_and_iou(ranking)},
+        "published": published(best),
+        "protocols": protocols(best),
+        "slices": slices(best),
+        "ablations": ablations(ranking),
+        "labels": labels(ranking),
     }
-    for name, make in makers.items():
-        if (table := make(ranking if make in (ablations, labels) else headline(ranking))).rows:
-            yield name, table
+    return ((name, table) for name, table in made.items() if table.rows)
+
+
+def _own_and_iou(ranking: Sequence[Entrant]) -> list[str]:
+    return list(dict.fromkeys([ranking[0].first.ranking.protocol, "iou"]))
 
 
 def _caption(ranking: Sequence[Entrant], text: str) -> str:
@@ -64,6 +68,24 @@ def scores(ranking: Sequence[Entrant]) -> Table:
     return Table(_caption(ranking, text), [*header, "Params (M)", "Net (ms)", "Decode (ms)"], rows)
 
 
+def leads(ranking: Sequence[Entrant], protocol: str) -> Table:
+    """Every pair, since a lead over the next says nothing of the one after. Empty for fewer than three methods."""
+    ranked = sorted(ranking, key=lambda entrant: -entrant.mean(protocol))[:MAX_SHOWN]
+
+    def lead(one: Entrant, other: Entrant) -> str:
+        found = difference(one, other, protocol)
+        return f"({percent(found.value)})" if found.verdict == "unresolved" else percent(found.value)
+
+    rows = [
+        [str(k), one.first.method, percent(one.mean(protocol)), *[""] * (k - 1), *(lead(one, e) for e in ranked[k:])]
+        for k, one in enumerate(ranked, 1)
+    ]
+    header = ["Place", "Method", "F", *(str(k) for k in range(2, len(ranked) + 1))]
+    text = f"Each method's lead in F under {protocol} over the method in each later place. In brackets: unresolved. "
+    text += "Between two methods with one seed each, another seed could undo any lead."
+    return Table(_caption(ranking, text), header, rows if len(rows) > 2 else [])
+
+
 def published(ranking: Sequence[Entrant]) -> Table:
     protocol = ranking[0].first.ranking.protocol
     columns = ("f", "variant", "backbone", "extra_data", "protocol", "source")
@@ -102,35 +124,29 @@ def slices(ranking: Sequence[Entrant]) -> Table:
     return Table(_caption(ranking, "Recall under iou by kind of word, with the number of such words."), header, rows)
 
 
-def ablation_pairs(ranking: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:
-    """Each variant with its paper's default."""
-    defaults = {entrant.first.paper: entrant for entrant in reversed(ranking) if not entrant.first.variant}
-    pairs = [(e, defaults[e.first.paper]) for e in ranking if e.first.variant and e.first.paper in defaults]
-    return sorted(pairs, key=lambda pair: pair[0].first.method)
-
-
 def ablations(ranking: Sequence[Entrant]) -> Table:
-    protocol = ranking[0].first.ranking.protocol
-    rows = []
+    protocols, rows = _own_and_iou(ranking), []
     for variant, default in ablation_pairs(ranking):
-        found = difference(variant, default, protocol)
-        change = f"{100 * found.value:+.1f} {interval(found.interval)}"
-        means = (percent(entrant.mean(protocol)) for entrant in (variant, default))
-        rows.append([variant.first.title, variant.first.variant, *means, change, found.verdict])
-    text = f"Each variant against its method's default, under {protocol}, with a paired bootstrap interval."
-    return Table(_caption(ranking, text), ["Method", "Variant", "F", "Default F", "Change [95%]", "Verdict"], rows)
+        row = [variant.first.title, variant.first.variant, *(percent(e.mean(protocols[0])) for e in (variant, default))]
+        for found in (difference(variant, default, protocol) for protocol in protocols):
+            row += [f"{100 * found.value:+.1f} {interval(found.interval)}", found.verdict]
+        rows.append(row)
+    header = ["Method", "Variant", "F", "Default F", "Change [95%]", "Verdict"]
+    header += (f"{column} ({name})" for name in protocols[1:] for column in ("Change", "Verdict"))
+    text = (
+        f"Each variant against its default on the same seeds, under {protocols[0]}, with a paired bootstrap interval."
+    )
+    return Table(_caption(ranking, text), header, rows)
 
 
 def labels(ranking: Sequence[Entrant]) -> Table:
     """For the settings with hidden labels: every variant, with what it used and how good its pseudo-labels were."""
-    first = ranking[0].first
-    protocol, by_count = first.ranking.protocol, any("by_count" in name for e in ranking for name in e.first.figures)
+    protocols, by_count = _own_and_iou(ranking), any("by_count" in name for e in ranking for name in e.first.figures)
 
     def rounds(entrant: Entrant, measure: str) -> str:
         names = (name for name in entrant.first.figures if name.rpartition("/")[2].startswith(measure))
         return ", ".join(percent(float(np.mean([run.figures[name] for run in entrant.runs]))) for name in names)
 
-    protocols = list(dict.fromkeys([protocol, "iou"]))
     rows = [
         [
             entrant.first.method,

@@ -93,6 +93,32 @@ def test_the_table_of_pseudo_labels(run, home, tmp_path, only_mine):
     ]
 
 
+def cells(path):
+    return [row[:-1] for row in csv.reader(path.read_text().splitlines())]
+
+
+def test_the_table_of_leads_holds_every_pair(run, home, tmp_path, only_mine):
+    found = {"A": [10] * 4, "B": [10, 10, 0, 0], "C": [0, 0, 10, 6]}
+    store(home, *(made_up_record(title, counts) for title, counts in found.items()))
+    run("tables", "--mine", "--out", tmp_path)
+    assert cells(tmp_path / "synth-quick-leads.csv") == [
+        ["Place", "Method", "F", "2", "3"],
+        ["1", "A", "100.0", "(33.3)", "42.9"],
+        ["2", "B", "66.7", "", "(9.5)"],
+        ["3", "C", "57.1", "", ""],
+    ]
+
+
+def test_a_variant_meets_its_default_on_the_same_seeds_and_within_the_range_of_all(run, home, tmp_path, only_mine):
+    defaults = [made_up_record("A", [count] * 4, seed) for seed, count in enumerate((5, 8))]
+    store(home, *defaults, made_up_record("A", [6] * 4, variant="x=1"), made_up_record("A", [2] * 4, 1, "x=22"))
+    run("tables", "--mine", "--out", tmp_path)
+    assert cells(tmp_path / "synth-quick-ablations.csv")[1:] == [
+        ["A", "x=1", "75.0", "66.7", "+8.3 [8.3, 8.3]", "unresolved"],
+        ["A", "x=22", "33.3", "88.9", "-55.6 [-55.6, -55.6]", "resolved"],
+    ]
+
+
 def test_text_stays_text(tmp_path):
     table = Table(HOSTILE, ["Name", "Change"], [[HOSTILE, "-1.5 [-2.0, 0.1]"], ["[two\nlines]", "+2.0"]])
     assert list(csv.reader(as_csv(table).splitlines(keepends=True)))[1][:2] == [f"'{HOSTILE}", "-1.5 [-2.0, 0.1]"]
