@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import TINY, arc, box, iou, records, write
-from torchvision.models.detection._utils import Matcher
+from torchvision.models.detection._utils import BalancedPositiveNegativeSampler, Matcher
 from torchvision.ops import box_iou, roi_align
 
 from curvebench.common.annotations import Word
@@ -49,6 +49,18 @@ def test_anchors_are_matched_as_torchvision_would(seed):
     matches = proposals.MATCHER(box_iou(true, anchors))
     expected = torch.where(matches >= 0, matches + 1, torch.where(matches == -1, BACKGROUND, NEITHER))
     assert assign(anchors, true, NONE, (128, 128), proposals.MATCHER).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_anchors_are_drawn_as_torchvision_would(seed):
+    torch.manual_seed(seed)
+    shares = torch.tensor([[1, 8, 0.1], [1, 1, 3], [1, 9, 0], [9, 1, 0.2], [1, 0, 0]])  # of neither, background, text
+    assigned = torch.multinomial(shares, 900, replacement=True) - 1
+    torch.manual_seed(seed)
+    text, background = (torch.cat(masks) for masks in BalancedPositiveNegativeSampler(256, 0.5)(list(assigned)))
+    torch.manual_seed(seed)
+    expected = [torch.where(mask)[0].tolist() for mask in (text | background, text)]
+    assert [places.tolist() for places in proposals.draw_anchors(assigned)] == expected
 
 
 def test_anchor_ratios_are_widths_over_heights_and_outputs_follow_the_anchors_order():

@@ -39,7 +39,8 @@ class Sample(NamedTuple):
     shapes: Tensor
 
     def take(self, chosen: Tensor) -> "Sample":
-        return Sample(*(field[chosen] for field in self))
+        numbers = chosen.nonzero()[:, 0] if chosen.dtype == torch.bool else chosen
+        return Sample(*(field[numbers] for field in self))
 
 
 class Candidates(NamedTuple):
@@ -134,20 +135,25 @@ class TwoStage(Paper[Network, Targets, Candidates]):
         return {name: self.loss_weights.get(name, 1.0) * loss for name, loss in losses.items()}
 
     def sample(self, proposed: list[Tensor], targets: Targets, size: Size, count: int) -> Sample:
-        """`count` RoIs of each image, drawn from its proposals and its true boxes."""
-        sampler = BalancedPositiveNegativeSampler(count, POSITIVE_SHARE)
+        """`count` RoIs of each image, drawn from its proposals and its true boxes.
+
+        The work is small and its sizes depend on the data, so the host does it, and does not wait for each image.
+        """
+        sampler, device = BalancedPositiveNegativeSampler(count, POSITIVE_SHARE), targets.boxes.device
+        words, ignored = targets.boxes.cpu(), targets.ignored.cpu()
         rois, places = [], []
-        for image, boxes in enumerate(proposed):
-            true = targets.boxes[image, : np.count_nonzero(targets.classes[image])]
+        for image, boxes in enumerate(torch.cat(proposed).cpu().split([len(boxes) for boxes in proposed])):
+            true = words[image, : np.count_nonzero(targets.classes[image])]
             boxes = torch.cat([boxes, true])
-            assigned = assign(boxes, true, targets.ignored[image], size, MATCHER)
+            assigned = assign(boxes, true, ignored[image], size, MATCHER)
             (positive,), (negative,) = sampler([assigned])
             (chosen,) = torch.where(positive | negative)
             rois.append(F.pad(boxes[chosen], (1, 0), value=image))
-            places.append(torch.where(assigned[chosen] > 0, assigned[chosen] + image * targets.boxes.shape[1], 0))
-        place, classes = torch.cat(places), torch.from_numpy(targets.classes).to(targets.boxes.device)
+            places.append(torch.where(assigned[chosen] > 0, assigned[chosen] + image * words.shape[1], 0))
+        drawn = torch.cat(rois), torch.cat(places), torch.from_numpy(targets.classes)
+        roi, place, classes = (part.to(device, non_blocking=True) for part in drawn)
         tables = (field.flatten(0, 1) for field in (classes, targets.boxes, targets.confidences, targets.shapes))
-        return Sample(torch.cat(rois), *(torch.cat([t.new_zeros(1, *t.shape[1:]), t])[place] for t in tables))
+        return Sample(roi, *(torch.cat([t.new_zeros(1, *t.shape[1:]), t])[place] for t in tables))
 
     def second_losses(
         self, network: Network, features: Features, sample: Sample, targets: Targets

@@ -67,10 +67,10 @@ class OneLevel(nn.Module):
 def pool(levels: Sequence[Tensor], stride: int, rois: Tensor, side: int) -> Tensor:
     """RoIAlign, each RoI from the level that suits its size. The levels' strides double from `stride`."""
     first = stride.bit_length() - 1
-    numbers = LevelMapper(first, first + len(levels) - 1, CANONICAL_SIDE, 4)([rois[:, 1:]])
+    numbers = LevelMapper(first, first + len(levels) - 1, CANONICAL_SIDE, 4)([rois[:, 1:]]).cpu()
     pooled = rois.new_empty(len(rois), levels[0].shape[1], side, side)
     for number, level in enumerate(levels):
-        (chosen,) = torch.where(numbers == number)
+        chosen = torch.where(numbers == number)[0].to(rois.device, non_blocking=True)
         if len(chosen):
             pooled[chosen] = align(for_pooling(level), rois[chosen], side, stride << number, 2 * BINS // side)
     return pooled

@@ -1,7 +1,7 @@
 """The region proposal network (RPN), from torchvision's parts.
 
 Its own `RegionProposalNetwork` knows no ignored regions, matches anchors inside the loss, and decodes every anchor.
-Here the loader matches them, and only the best are decoded.
+Here the loader matches them, and only the best are decoded. Its sampler waits for a GPU four times in each image.
 """
 
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.models.detection._utils import BalancedPositiveNegativeSampler, BoxCoder, Matcher
+from torchvision.models.detection._utils import BoxCoder, Matcher
 from torchvision.models.detection.anchor_utils import AnchorGenerator
-from torchvision.ops import clip_boxes_to_image, nms, remove_small_boxes
+from torchvision.ops import clip_boxes_to_image, nms
 
 from curvebench.common.annotations import Size
-from curvebench.common.two_stage.boxes import MIN_SIDE, Targets
+from curvebench.common.two_stage.boxes import BACKGROUND, MIN_SIDE, Targets
 
 MATCHER = Matcher(0.7, 0.3, allow_low_quality_matches=True)
-SAMPLER = BalancedPositiveNegativeSampler(256, 0.5)
+SAMPLED = 256  # anchors of each image, of which up to half are text
 CODER = BoxCoder((1.0, 1.0, 1.0, 1.0))
 NMS = 0.7
 BEFORE_NMS = 6  # anchors decoded for each proposal wanted
@@ -38,6 +38,17 @@ def anchor_boxes(
     return torch.cat(generator.grid_anchors(grids, [(stride, stride) for stride in strides])).to(device)
 
 
+def draw_anchors(assigned: Tensor) -> tuple[Tensor, Tensor]:
+    """The draws of torchvision's sampler, as places in the flattened batch: all of them, and those that are text."""
+    kinds = torch.stack([assigned > 0, assigned == BACKGROUND], dim=1)
+    images, _, anchors = torch.where(kinds)
+    drawn: list[Tensor] = []
+    for number, group in enumerate((images * assigned.shape[1] + anchors).split(kinds.sum(2).flatten().tolist())):
+        count = SAMPLED - len(drawn[-1]) if number % 2 else SAMPLED // 2
+        drawn.append(group[torch.randperm(len(group), device=group.device)[:count]])
+    return torch.cat(drawn).sort().values, torch.cat(drawn[::2]).sort().values
+
+
 class Objectness(NamedTuple):
     """An RPN's outputs for a batch, in the order of the anchors."""
 
@@ -53,21 +64,22 @@ class Objectness(NamedTuple):
         return cls(flat(logits).float(), flat(deltas).unflatten(1, (-1, 4)), anchors)
 
     def losses(self, targets: Targets) -> dict[str, Tensor]:
-        positive, negative = (torch.stack(masks) for masks in SAMPLER(list(targets.anchors)))
-        sampled, (images, anchors) = torch.where(positive | negative), torch.where(positive)
+        sampled, text = draw_anchors(targets.anchors)
+        images, anchors = text // len(self.anchors), text % len(self.anchors)
         true = CODER.encode_single(targets.boxes[images, targets.anchors[images, anchors] - 1], self.anchors[anchors])
-        entropy = F.binary_cross_entropy_with_logits(self.logits[sampled], positive[sampled].float(), reduction="sum")
+        is_text = (targets.anchors.flatten()[sampled] > 0).float()
+        entropy = F.binary_cross_entropy_with_logits(self.logits.flatten()[sampled], is_text, reduction="sum")
         error = F.smooth_l1_loss(self.deltas[images, anchors].float(), true, beta=BETA, reduction="sum")
-        count = max(len(sampled[0]), 1)
+        count = max(len(sampled), 1)
         return {"rpn_class": entropy / count, "rpn_box": error / count}
 
     @torch.no_grad()
     def proposals(self, size: Size, count: int) -> list[Tensor]:
         """Each image's best `count` boxes. All levels compete for them."""
-        found = []
-        best = self.logits.topk(min(BEFORE_NMS * count, len(self.anchors)))
-        for scores, numbers, deltas in zip(best.values, best.indices, self.deltas, strict=True):
-            boxes = clip_boxes_to_image(CODER.decode_single(deltas[numbers].float(), self.anchors[numbers]), size)
-            large = remove_small_boxes(boxes, MIN_SIDE)
-            found.append(boxes[large[nms(boxes[large], scores[large], NMS)[:count]]])
-        return found
+        scores, numbers = self.logits.topk(min(BEFORE_NMS * count, len(self.anchors)))
+        deltas = self.deltas.take_along_dim(numbers[..., None], 1).flatten(0, 1).float()
+        boxes = clip_boxes_to_image(CODER.decode_single(deltas, self.anchors[numbers.flatten()]), size)
+        large = (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(1)
+        (kept,), counts = torch.where(large), large.view_as(scores).sum(1).tolist()
+        images = zip(boxes[kept].split(counts), scores.flatten()[kept].split(counts), strict=True)
+        return [boxes[nms(boxes, scores, NMS)[:count]] for boxes, scores in images]
