@@ -46,7 +46,7 @@ bench-peers: .peers/.ready
 	.peers/bin/python benchmarks/beside_peers.py $(BENCH) $(if $(EAST),--east $(EAST))
 
 bench-gpu: $(READY)
-	$(BIN)/python benchmarks/run.py paper=textsnake dataset=totaltext budget=full device=cuda
+	$(BIN)/python benchmarks/run.py paper=textsnake dataset=totaltext budget=full device=cuda $(ARGS)
 	$(BIN)/python benchmarks/training.py --compile
 
 # The peers get an environment of their own, which sees the project's, so that both sides use the same torch.

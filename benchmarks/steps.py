@@ -90,14 +90,13 @@ def jobs(plan: Plan, methods: Sequence[Settings], times: int) -> Iterator[tuple[
         yield f"protocol {protocol}", partial(lambda name: Evaluator(truth, found).score(name), protocol)
 
 
-def measured(job: Job) -> tuple[float, float]:
-    """Milliseconds, and the peak in MiB."""
+def peak_mebibytes(job: Job) -> float:
     job()
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return 1000 * best_seconds({"": job}, rounds=3)[""], peak / 2**20
+    return peak / 2**20
 
 
 def main() -> None:
@@ -109,8 +108,10 @@ def main() -> None:
     rows = [["step", "ms", "MiB", "ten times: ms", "MiB", "time"]]
     pairs = zip(jobs(plan, methods, 1), jobs(plan, methods, 10), strict=True)
     for (name, usual), (_, large) in tqdm(pairs, "Timing", leave=False, disable=None, unit="step"):
-        one, ten = measured(usual), measured(large)
-        rows.append([name, *(f"{value:.2f}" for value in (*one, *ten)), f"{ten[0] / one[0]:.1f}x"])
+        peaks = peak_mebibytes(usual), peak_mebibytes(large)
+        one, ten = best_seconds({"usual": usual, "large": large}, rounds=5).values()
+        figures = (1000 * one, peaks[0], 1000 * ten, peaks[1])
+        rows.append([name, *(f"{value:.2f}" for value in figures), f"{ten / one:.1f}x"])
     print(aligned(rows))
 
 

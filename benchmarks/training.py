@@ -1,13 +1,14 @@
 """Every method's real training loop, from image files, against the same steps on tensors that are ready.
 
 The bare steps are the network, its losses and the optimiser with its clipping, on the very batches that the loop made.
-On a GPU the budget is `full`, and `--compile` also times them under torch.compile.
+On a GPU the budget is `full`, and `--compile` also times them compiled, as stages longer than these are.
 """
 
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ import torch
 from timing import options
 from torch import nn
 
-from curvebench.common.backbone import Backbone
+from curvebench.common.compiling import compile_for_training
 from curvebench.common.hardware import channels_last
 from curvebench.common.loader import Batches, on_device
 from curvebench.common.pixels import Renderer
@@ -26,35 +27,39 @@ from curvebench.suite.run import starting_network
 from curvebench.suite.settings import choices, read_settings
 from curvebench.suite.text import aligned
 
-STEPS = {"cpu": 20, "cuda": 400}
+STEPS = {"cpu": 20, "cuda": 120}
 WARM = 0.25  # of the steps: one epoch, which fills the cache of images
 
 
 @dataclass
 class Clock:
-    """An `Observer` that notes how long each step took, without the reviews and their checkpoints."""
+    """An `Observer` that notes how long each step took, without the reviews and their checkpoints.
 
+    After each step it takes one of `turns`, off the clock, so that a drift in the machine's speed hits both alike.
+    """
+
+    turns: Iterator[float]
+    taken: list[float] = field(default_factory=list)
     seconds: dict[int, float] = field(default_factory=dict)
     last: float = 0.0
 
     def advanced(self, step: int, values: dict[str, float]) -> None:
-        now = time.perf_counter()
         if "reviewed" not in values:
-            self.seconds[step - 1] = now - self.last
-        self.last = now
+            self.seconds[step - 1] = time.perf_counter() - self.last
+        self.taken += islice(self.turns, step - len(self.taken))
+        self.last = time.perf_counter()
 
     def review(self, network: nn.Module) -> dict[str, float]:
         return {"reviewed": 1}
 
 
-def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = False) -> list[float]:
+def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = False) -> Iterator[float]:
     paper, hardware = plan.settings.paper, plan.hardware
     network = channels_last(starting_network(paper, 0)).to(hardware.device).train()
-    for module in network.modules() if compiled else ():
-        if isinstance(module, Backbone):
-            module.compile()
+    if compiled:
+        compile_for_training(network)
     render = Renderer(batches.scenes, recipe.augmentation, recipe.long_side, hardware.device)
-    optimizer, seconds = make_optimizer(network, recipe), []
+    optimizer = make_optimizer(network, recipe)
     for step in range(recipe.schedule.steps):
         batch = batches[step]
         images, targets = render(batch.crops), on_device(batch.targets, hardware.device)
@@ -69,23 +74,24 @@ def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = 
         nn.utils.clip_grad_norm_(network.parameters(), recipe.schedule.clip_norm, foreach=True)
         optimizer.step()
         loss.item()
-        seconds.append(time.perf_counter() - started)
-    return seconds
+        yield time.perf_counter() - started
 
 
 def row(plan: Plan, compiled: bool) -> Sequence[str]:
     paper, recipe, steps = plan.settings.paper, plan.courses[0].recipe, STEPS[plan.hardware.device.type]
     size = plan.hardware.part_size(recipe.schedule.batch, recipe.augmentation.crop)
     recipe = replace(recipe, schedule=replace(recipe.schedule, batch=size, crops=steps * size))
-    scenes, clock = plan.training[: round(WARM * steps * size)], Clock()
+    scenes = plan.training[: round(WARM * steps * size)]
+    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, 0, size)
+    bare_steps = bare_seconds(plan, batches, recipe)
+    clock = Clock(iter(()) if plan.hardware.workers else bare_steps)  # workers would get ahead during the turns
     with tempfile.TemporaryDirectory() as scratch:
         history = fit(paper, starting_network(paper, 0), scenes, recipe, plan.hardware, Path(scratch, "a.pt"), clock)
     timed = [step for step in clock.seconds if step >= WARM * steps]
-    batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, 0, size)
-    loop = np.mean([clock.seconds[step] for step in timed])
-    bare = [np.take(bare_seconds(plan, batches, recipe, c), timed).mean() for c in (False, True)[: 1 + compiled]]
-    figures = [f"{size / loop:.1f}", f"{bare[0] / loop:.0%}", f"{history.waiting_seconds / history.seconds:.1%}"]
-    return [plan.settings.options.paper.name, *figures, f"{bare[0] / bare[-1]:.2f}x" if compiled else ""]
+    loop, bare = np.mean([clock.seconds[step] for step in timed]), np.take([*clock.taken, *bare_steps], timed).mean()
+    gain = f"{bare / np.take(list(bare_seconds(plan, batches, recipe, True)), timed).mean():.2f}x" if compiled else ""
+    waiting = history.waiting_seconds / history.seconds
+    return [plan.settings.options.paper.name, f"{size / loop:.1f}", f"{bare / loop:.0%}", f"{waiting:.1%}", gain]
 
 
 def main() -> None:
