@@ -89,7 +89,7 @@ class Detector:
         training = [module for module in self.network.modules() if module.training]
         for module in training:
             module.training = False
-        with torch.no_grad(), self.hardware.autocast():
+        with torch.no_grad(), self.hardware.autocast(), torch.compiler.set_stance("force_eager"):
             yield normalise(torch.from_numpy(canvas).to(self.hardware.device), UNCHANGED[None]), size
         for module in training:
             module.training = True

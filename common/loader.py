@@ -1,6 +1,7 @@
 """Batches of crops and targets. Workers draw the crops and build the targets; the training process adds the pixels."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from torch.utils.data import Dataset
 from curvebench.common.annotations import Scene
 from curvebench.common.crops import Augmentation, Crop, draw_crop, labels_under
 from curvebench.common.paper import AnyPaper, Targets
+from curvebench.common.pixels import Renderer
 
 
 class Batch(NamedTuple):
@@ -31,8 +33,26 @@ def collate(samples: Sequence[Targets]) -> Targets:
 
 
 def on_device(targets: Targets, device: torch.device) -> Targets:
-    """As the training loop moves them."""
-    return type(targets)(*(field.to(device) if isinstance(field, torch.Tensor) else field for field in targets))
+    return type(targets)(*(f.to(device, non_blocking=True) if isinstance(f, torch.Tensor) else f for f in targets))
+
+
+class Feeder:
+    """Puts a batch's pixels and targets on the device. A GPU does so on a second stream, during the step before."""
+
+    def __init__(self, render: Renderer) -> None:
+        self.render = render
+        self.stream = torch.cuda.Stream(render.device) if render.device.type == "cuda" else None
+
+    def __call__(self, batch: Batch) -> tuple[torch.Tensor, Any]:
+        with nullcontext() if self.stream is None else torch.cuda.stream(self.stream):
+            images, targets = self.render(batch.crops), on_device(batch.targets, self.render.device)
+        if self.stream is not None:
+            training = torch.cuda.current_stream(self.render.device)
+            training.wait_stream(self.stream)
+            for field in (images, *targets):
+                if isinstance(field, torch.Tensor):
+                    field.record_stream(training)  # or its memory could go to the next batch while still in use
+        return images, targets
 
 
 @dataclass(frozen=True)

@@ -61,12 +61,13 @@ def warp_with_opencv(image: Tensor, matrix: Array, side: int) -> Tensor:
 def warp_with_torch(image: Tensor, matrix: Array, side: int) -> Tensor:
     """The same on any device."""
     height, width = image.shape[:2]
-    from_unit = np.array([[side / 2, 0, side / 2], [0, side / 2, side / 2], [0, 0, 1]])
     to_unit = np.array([[2 / width, 0, -1], [0, 2 / height, -1]])
-    theta = torch.from_numpy(to_unit @ np.linalg.inv(np.vstack([matrix, [0, 0, 1]])) @ from_unit).float()
-    grid = F.affine_grid(theta.to(image.device, non_blocking=True)[None], [1, 3, side, side], align_corners=False)
-    centered = image.permute(2, 0, 1)[None].float() - PADDING
-    return F.grid_sample(centered, grid, align_corners=False)[0].permute(1, 2, 0) + PADDING
+    across, down, origin = (to_unit @ np.linalg.inv(np.vstack([matrix, [0, 0, 1]]))).T
+    centers = np.arange(side)[:, None] + 0.5
+    steps = torch.from_numpy(np.array([centers * across, centers * down + origin], np.float32))
+    columns, rows = steps.to(image.device, non_blocking=True)
+    centered = image.permute(2, 0, 1)[None] - float(PADDING)
+    return F.grid_sample(centered, (columns + rows[:, None])[None], align_corners=False)[0].permute(1, 2, 0) + PADDING
 
 
 class Renderer:
@@ -90,6 +91,8 @@ class Renderer:
             with opened(scene.path) as header:
                 plain_jpeg = header.format == "JPEG" and header.mode == "RGB"
             if plain_jpeg:
+                # nvJPEG writes from a stream of its own, into memory that queued work may still be using.
+                torch.cuda.current_stream(self.device).synchronize()
                 return io.decode_jpeg(io.read_file(str(scene.path)), device=self.device).permute(1, 2, 0)
         return torch.from_numpy(read_image(scene.path, scene.as_viewed)).to(self.device)
 

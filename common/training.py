@@ -17,16 +17,18 @@ from torch.utils.data import DataLoader
 
 from curvebench.common.annotations import Scene
 from curvebench.common.checkpoints import load_tensors
+from curvebench.common.compiling import compile_for_training, worth_compiling
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
 from curvebench.common.hardware import Hardware, channels_last, keep_freed_memory
-from curvebench.common.loader import Batch, Batches
+from curvebench.common.loader import Batch, Batches, Feeder
 from curvebench.common.paper import AnyPaper
 from curvebench.common.pixels import Renderer
 from curvebench.common.recipe import Recipe, make_optimizer
+from curvebench.common.stopwatch import Stopwatch
 
 LOG_EVERY = 20  # steps; losses are fetched from the device only this often
-SAVE_EVERY = 100
+SAVE_EVERY, SAVE_SECONDS = 100, 30  # steps, and the least time between two saves: a GPU takes 100 in a moment
 REVIEWS = 4
 
 
@@ -68,7 +70,7 @@ class Stage(lightning.LightningModule):
         self.history = History()
         self.saved_optimizer = None
         self.unchecked: list[tuple[list[int], dict[str, Tensor]]] = []
-        self.clock = time.perf_counter()
+        self.saved_at = time.perf_counter()
         self.resume()
 
     def resume(self) -> None:
@@ -100,16 +102,19 @@ class Stage(lightning.LightningModule):
 
     def on_train_start(self) -> None:
         keep_freed_memory()
-        self.render = Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device)
-        self.clock = time.perf_counter()
+        if worth_compiling(self.recipe, self.hardware):
+            compile_for_training(self.network)
+        self.feed = Feeder(Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device))
+        self.stopwatch = Stopwatch(self.device.type == "cuda")
+        self.stopwatch.mark()
 
     def on_train_end(self) -> None:
-        self.render.cache.clear()  # Lightning's reference cycles would keep it through the next stages
+        self.feed.render.cache.clear()  # Lightning's reference cycles would keep it through the next stages
 
-    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> tuple[Tensor, Batch]:
-        images = self.render(batch.crops)
-        self.history.waiting_seconds += time.perf_counter() - self.clock
-        return images, batch
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> tuple[Tensor, Batch]:
+        images, targets = self.feed(batch)
+        self.stopwatch.mark()
+        return images, batch._replace(targets=targets)
 
     def training_step(self, rendered: tuple[Tensor, Batch], number: int) -> Tensor:
         images, batch = rendered
@@ -125,17 +130,22 @@ class Stage(lightning.LightningModule):
             group["lr"] = group["peak"] * self.recipe.schedule.rate_factor(self.history.step)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, number: int) -> None:
-        self.history.seconds += time.perf_counter() - self.clock
+        self.stopwatch.mark()
         if (number + 1) % self.parts == 0:
             self._end_step()
-        self.clock = time.perf_counter()
+        self.stopwatch.mark()
 
     def _end_step(self) -> None:
         self.history.step += 1
         step, steps = self.history.step, self.recipe.schedule.steps
         review = step * REVIEWS // steps > (step - 1) * REVIEWS // steps
-        save = review or step % SAVE_EVERY == 0
-        values = self._mean_losses() if save or step % LOG_EVERY == 0 else {}
+        save = review or (step % SAVE_EVERY == 0 and time.perf_counter() - self.saved_at >= SAVE_SECONDS)
+        values = {}
+        if save or step % LOG_EVERY == 0:
+            values = self._mean_losses()
+            seconds, waiting = self.stopwatch.read()
+            self.history.seconds += seconds
+            self.history.waiting_seconds += waiting
         if self.global_rank:
             return
         if review:
@@ -167,6 +177,7 @@ class Stage(lightning.LightningModule):
         optimizer = None if finished else self.optimizer.state_dict()
         with replacing(self.checkpoint) as scratch:
             torch.save({"weights": weights, "optimizer": optimizer, "history": asdict(self.history)}, scratch)
+        self.saved_at = time.perf_counter()
 
 
 def _as_is(batch: Any) -> Any:
@@ -207,7 +218,6 @@ def _run(stage: Stage, hardware: Hardware) -> None:
             precision="bf16-mixed" if hardware.bfloat16 else "32-true",
             max_epochs=1,
             accumulate_grad_batches=stage.parts,
-            benchmark=hardware.device.type == "cuda",
             barebones=True,
             plugins=[LightningEnvironment()],
         )

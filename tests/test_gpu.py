@@ -4,6 +4,7 @@ import pytest
 import torch
 from helpers import records
 
+from curvebench.common import compiling
 from curvebench.common.crops import Augmentation, draw_crop
 from curvebench.common.losses import hardest
 from curvebench.common.pixels import DEVIATION, Renderer
@@ -41,3 +42,14 @@ def test_every_paper_learns_on_cuda(reproduce, home, paper):
     (_, first), *_, (_, last) = next(iter(record.stages.values())).curves["loss"]
     assert record.hardware["device"] == torch.cuda.get_device_name()
     assert last < first
+
+
+def test_a_compiled_stage_trains_as_a_plain_one_does(reproduce, home, monkeypatch):
+    options = "device=cuda", "budget.schedule.crops=320", "budget.schedule.batch=8", "score=heldout"
+    reproduce(*options)
+    monkeypatch.setenv("CURVEBENCH_HOME", str(home / "compiled"))
+    monkeypatch.setattr(compiling, "MIN_PIXELS", 0)
+    reproduce(*options)
+    plain, compiled = (dict(records(folder)[0].stages["train"].curves["loss"]) for folder in (home, home / "compiled"))
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == 1  # none for the sizes of held-out images
+    assert compiled == pytest.approx(plain, rel=0.05)

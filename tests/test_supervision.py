@@ -141,6 +141,7 @@ def test_a_procedure_killed_in_a_later_stage_resumes_to_the_same_weights(variant
 
     options = ("semi_weak", "local", "budget.schedule.crops=14")
     monkeypatch.setattr(training, "SAVE_EVERY", 2)
+    monkeypatch.setattr(training, "SAVE_SECONDS", 0)
     variant(*options)
     monkeypatch.setenv("CURVEBENCH_HOME", str(tmp_path))
     with monkeypatch.context() as killed, pytest.raises(AssertionError, match="Stopped"):

@@ -9,9 +9,12 @@ import torch
 from helpers import COMMAND, TINY, records
 
 from curvebench.common import training
+from curvebench.common.compiling import image_readers
 from curvebench.common.hardware import Hardware
 from curvebench.common.recipe import Schedule
+from curvebench.common.stopwatch import Stopwatch
 from curvebench.papers.psenet import PSENet
+from curvebench.suite.settings import read_settings
 
 # FOTS draws random numbers in its loss, so it is the hardest to resume exactly.
 LONG = ["paper=fots", "dataset.images=12", "budget.schedule.crops=240"]
@@ -91,6 +94,17 @@ def test_a_checkpoint_that_holds_code_is_not_loaded(reproduce, home):
 def test_the_rate_warms_up_and_decays_linearly():
     schedule = Schedule(800, 8, 0.1, 0.1, 0.05, 5)
     assert [schedule.rate_factor(step) for step in (0, 9, 54, 99)] == pytest.approx([0.05, 0.95, 0.455 / 0.9, 1 / 180])
+
+
+def test_the_stopwatch_counts_passes_and_their_waits_but_not_the_time_between():
+    stopwatch = Stopwatch(on_gpu=False, marks=[100, 101, 104, 150, 152, 157])
+    assert (stopwatch.read(), stopwatch.marks) == ((11, 3), [])
+
+
+@pytest.mark.parametrize(("paper", "names"), [("textsnake", [""]), ("mask_rcnn", ["trunk"]), ("tocnn", ["trunk"])])
+def test_only_modules_that_see_whole_crops_are_compiled(paper, names):
+    network = read_settings([f"paper={paper}", *TINY]).paper.network()
+    assert list(image_readers(network)) == [network.get_submodule(name) for name in names]
 
 
 def test_frozen_layers_keep_their_weights_and_statistics(reproduce, home, stand_in_weights):
