@@ -21,7 +21,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2 $(ARGS)
 
 test-gpu: $(READY)
-	$(BIN)/pytest -m gpu $(ARGS)
+	$(BIN)/pytest -m gpu tests/test_gpu.py $(ARGS)
 
 # mypy does not see through the packages' mapping, so it reads links laid out as they install.
 lint: $(READY)
