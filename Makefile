@@ -1,5 +1,5 @@
 # Every target is a thin call of the `curvebench` command, and makes .venv first if it is missing.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 PACKAGES := common conf datasets papers protocols results suite
@@ -51,13 +51,13 @@ bench-gpu: $(READY)
 
 # The peers get an environment of their own, which sees the project's, so that both sides use the same torch.
 .peers/.ready: $(READY) benchmarks/peers/requirements.txt
-	$(BIN)/python -m venv .peers
+	$(BIN)/python -m venv --clear .peers
 	.peers/bin/pip install --quiet --no-deps --requirement benchmarks/peers/requirements.txt
 	for site in .peers/lib/*/site-packages; do \
 		echo "import site; site.addsitedir('$(CURDIR)/.venv/$${site#.peers/}')" > $$site/project.pth; done
 	touch $@
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -18,7 +18,7 @@ def kibibytes(pid: int) -> int:
     family = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
     try:
         own = re.findall(r"^Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
-    except (FileNotFoundError, ProcessLookupError):  # it has just ended
+    except OSError:  # it has just ended
         return 0
     return sum(map(int, own)) + sum(kibibytes(int(child)) for child in family)
 

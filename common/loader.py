@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 
 from curvebench.common.annotations import Scene
 from curvebench.common.crops import Augmentation, Crop, draw_crop, labels_under
-from curvebench.common.paper import AnyPaper, Targets
+from curvebench.common.paper import AnyPaper
 from curvebench.common.pixels import Renderer
 
 
@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     """Words that the method could not represent."""
 
 
-def collate(samples: Sequence[Targets]) -> Targets:
+def collate[Targets: tuple[Any, ...]](samples: Sequence[Targets]) -> Targets:
     """Stack named tuples field by field, padding first axes with zeros. NumPy fields stay NumPy."""
     fields = []
     for values in zip(*samples, strict=True):
@@ -32,7 +32,7 @@ def collate(samples: Sequence[Targets]) -> Targets:
     return type(samples[0])(*fields)
 
 
-def on_device(targets: Targets, device: torch.device) -> Targets:
+def on_device[Targets: tuple[Any, ...]](targets: Targets, device: torch.device) -> Targets:
     return type(targets)(*(f.to(device, non_blocking=True) if isinstance(f, torch.Tensor) else f for f in targets))
 
 

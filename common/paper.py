@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from torch import Tensor, nn
 
@@ -14,11 +14,6 @@ from curvebench.common.supervision import Supervision
 
 if TYPE_CHECKING:
     from curvebench.common.inference import Detector
-
-Network = TypeVar("Network", bound=nn.Module)
-Targets = TypeVar("Targets", bound=tuple[Any, ...])
-Outputs = TypeVar("Outputs")
-Other = TypeVar("Other", bound="AnyPaper")
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Labels:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paper(ABC, Generic[Network, Targets, Outputs]):
+class Paper[Network: nn.Module, Targets: tuple[Any, ...], Outputs](ABC):
     """A method. A subclass's own fields are its switches, with their values in `conf/paper/NAME.yaml`.
 
     `Targets` is a named tuple. A batch stacks each field, after padding its first axis with zeros to the longest;
@@ -53,7 +48,7 @@ class Paper(ABC, Generic[Network, Targets, Outputs]):
         """None means that `train` gets the dataset's training images, with all their labels, as its `source`."""
         return None
 
-    def as_a(self, kind: type[Other], **switches: Any) -> Other:
+    def as_a[Other: AnyPaper](self, kind: type[Other], **switches: Any) -> Other:
         """Another method with the same values for the switches that both have. A procedure trains such ones."""
         shared = {switch.name: getattr(self, switch.name) for switch in fields(kind) if hasattr(self, switch.name)}
         return kind(**shared | switches)

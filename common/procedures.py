@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import Field
 from tqdm import tqdm
 
 from curvebench.common.annotations import Scene
 
-Item = TypeVar("Item")
 Rounds = Annotated[int, Field(ge=1, le=20)]
 
 
@@ -24,5 +23,5 @@ def half_and_half(labelled: Sequence[Scene], guessed: Sequence[Scene]) -> list[S
     return [*islice(cycle(labelled), count), *islice(cycle(guessed), count)]
 
 
-def with_progress(items: Iterable[Item]) -> Iterable[Item]:
+def with_progress[Item](items: Iterable[Item]) -> Iterable[Item]:
     return tqdm(items, "Labelling", leave=False, disable=None, unit="image")

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import logging
+import sys
 import time
 import warnings
 from collections.abc import Sequence
@@ -90,6 +91,8 @@ class Stage(lightning.LightningModule):
             batch_size=None,
             sampler=self.remaining,
             num_workers=self.hardware.workers,
+            # Under Python's default, each worker would import torch again and get its own copy of the labels.
+            multiprocessing_context="fork" if self.hardware.workers and sys.platform == "linux" else None,
             collate_fn=_as_is,
             pin_memory=self.hardware.device.type == "cuda",
         )

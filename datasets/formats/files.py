@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from curvebench.common.annotations import Thing, Word
 from curvebench.common.errors import UserError
@@ -14,7 +14,6 @@ from curvebench.common.limits import MAX_FILES, MAX_LABEL_BYTES
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".mpo")
 AFFIXES = re.compile(r"^(?:(?:poly|rect|gt|res|result|det|pred|task\d)_)+|_(?:gt|res|det|pred)$")
-T = TypeVar("T")
 
 
 class File(NamedTuple):
@@ -120,7 +119,7 @@ def image_key(name: str) -> str:
     return key.lstrip("0") or "0" if key.isdigit() else key
 
 
-def by_key(named: Iterable[tuple[str, T]], where: object) -> dict[str, T]:
+def by_key[T](named: Iterable[tuple[str, T]], where: object) -> dict[str, T]:
     """Index by `image_key`, refusing two names for one image."""
     found: dict[str, tuple[str, T]] = {}
     for name, value in named:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from curvebench.datasets.formats.shapes import IGNORED_TEXT, box, sized_box
 CTW_MARK = "####"  # the later CTW1500 release puts this before each transcript
 THOUSANDS = re.compile(r"\d{3}")
 NOT_FINITE = ("nan", "inf", "-inf", "+inf", "-nan")
-Region = TypeVar("Region", Word, Detection)
 
 
 def read_word_files(
@@ -62,7 +60,7 @@ def _rows(files: Sequence[File]) -> list[list[Row]]:
     ]
 
 
-def _convert(
+def _convert[Region: (Word, Detection)](
     files: Sequence[File], rows: Sequence[list[Row]], layout: Layout, convert: Callable[[Row, Layout], Region]
 ) -> list[tuple[Region, ...]]:
     converted = []
