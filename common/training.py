@@ -1,6 +1,8 @@
 """The one training loop."""
 
 import logging
+import os
+import signal
 import sys
 import time
 import warnings
@@ -94,6 +96,7 @@ class Stage(lightning.LightningModule):
             # Under Python's default, each worker would import torch again and get its own copy of the labels.
             multiprocessing_context="fork" if self.hardware.workers and sys.platform == "linux" else None,
             collate_fn=_as_is,
+            worker_init_fn=_leave_quietly,
             pin_memory=self.hardware.device.type == "cuda",
         )
 
@@ -187,6 +190,11 @@ def _as_is(batch: Any) -> Any:
     return batch
 
 
+def _leave_quietly(worker: int) -> None:
+    """A scheduler's SIGTERM reaches the workers too. If it killed one, torch would raise at any point of the exit."""
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+
+
 def fit(
     paper: AnyPaper,
     network: nn.Module,
@@ -231,7 +239,7 @@ def _run(stage: Stage, hardware: Hardware) -> None:
         except ProcessRaisedException as error:
             _, ours, message = str(error).rpartition(f"{UserError.__name__}: ")
             raise UserError(message.strip()) if ours else error from None
-        except RuntimeError as error:  # a scheduler's SIGTERM reaches the workers too, and the loader reports that
+        except RuntimeError as error:  # the loader may notice first that its workers have left
             if trainer.received_sigterm:
                 raise KeyboardInterrupt from error
             raise

@@ -120,7 +120,8 @@ def _launch(runs: list[Settings], launcher: list[str]) -> None:
     def job(config: DictConfig) -> None:
         attempt(runs[config.job])
 
-    with patch.object(sys, "argv", arguments):
+    # Python 3.14 checks help texts as they are declared, and refuses a lazy one in Hydra 1.3's parser.
+    with patch.object(sys, "argv", arguments), patch("argparse.ArgumentParser._check_help"):
         hydra.main(str(CONF), "config", version_base=None)(job)()
 
 
