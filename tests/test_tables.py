@@ -170,3 +170,15 @@ def test_a_published_runs_predictions_give_its_scores(shared, run, monkeypatch, 
         run("evaluate", "--dataset", made.dataset, "--pred", predictions, "--protocol", "all", "--json")
     )
     assert {name: s["f"] for name, s in scores.items()} == pytest.approx({name: s.f for name, s in made.scores.items()})
+
+
+@pytest.mark.parametrize(
+    "section", (PACKAGES / "docs/findings.md").read_text().split("\n## ")[1:], ids=lambda text: text.partition("\n")[0]
+)
+def test_every_figure_of_the_findings_is_in_a_table_that_its_section_links(section):
+    def figures(text):
+        return set(re.findall(r"(?<![\w.])[-+]?\d+\.\d+", text))
+
+    tables = re.findall(r"\]\(\.\./results/(tables/[\w-]+\.md)\)", section)
+    assert tables
+    assert figures(section) <= figures("".join((RESULTS / name).read_text() for name in tables))
