@@ -12,7 +12,7 @@ import numpy as np
 from timing import options
 
 from curvebench.common.annotations import Scene
-from curvebench.common.hardware import channels_last, keep_freed_memory
+from curvebench.common.hardware import keep_freed_memory, laid_out
 from curvebench.common.images import read_image
 from curvebench.common.inference import Detector, ideal_outputs, restore
 from curvebench.suite.figures import enter_figures
@@ -65,7 +65,7 @@ def main() -> None:
     methods = []
     for plan in plans:
         paper, run = plan.settings.paper, trained_run(plan, own)
-        network = load(run.path).detector.network if run else channels_last(paper.network()).to(plan.hardware.device)
+        network = load(run.path).detector.network if run else laid_out(paper.network()).to(plan.hardware.device)
         if run or not arguments.publish:
             title = run.record.title if run else f"{plan.settings.options.paper.title} (untrained)"
             methods.append((title, Detector(paper, network, viewing, plan.hardware), run))

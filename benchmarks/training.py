@@ -17,8 +17,8 @@ from timing import options
 from torch import nn
 
 from curvebench.common.compiling import compile_for_training
-from curvebench.common.hardware import channels_last
-from curvebench.common.loader import Batches, on_device
+from curvebench.common.hardware import laid_out
+from curvebench.common.loader import Batches, Feeder
 from curvebench.common.pixels import Renderer
 from curvebench.common.recipe import Recipe, make_optimizer
 from curvebench.common.training import fit
@@ -55,14 +55,14 @@ class Clock:
 
 def bare_seconds(plan: Plan, batches: Batches, recipe: Recipe, compiled: bool = False) -> Iterator[float]:
     paper, hardware = plan.settings.paper, plan.hardware
-    network = channels_last(starting_network(paper, 0)).to(hardware.device).train()
+    layout = hardware.layout(recipe.augmentation.crop)
+    network = laid_out(starting_network(paper, 0), layout).to(hardware.device).train()
     if compiled:
         compile_for_training(network)
-    render = Renderer(batches.scenes, recipe.augmentation, recipe.long_side, hardware.device)
+    feed = Feeder(Renderer(batches.scenes, recipe.augmentation, recipe.long_side, hardware.device), layout)
     optimizer = make_optimizer(network, recipe)
     for step in range(recipe.schedule.steps):
-        batch = batches[step]
-        images, targets = render(batch.crops), on_device(batch.targets, hardware.device)
+        images, targets = feed(batches[step])
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * recipe.schedule.rate_factor(step)
         images[0, 0, 0, 0].item()  # waits for the device

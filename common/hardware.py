@@ -12,6 +12,7 @@ from torch import nn
 from curvebench.common.errors import UserError
 
 TRAINING_BYTES_PER_PIXEL = 3000  # a generous guess at ResNet-50's activations in mixed precision
+AVX2_LARGEST_CROP = 320  # px; the two layouts are level here, and at 640 channels-last takes a fifth to a half longer
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def layout(self, crop: int) -> torch.memory_format:
+        """For training. Without AVX-512, oneDNN is slow at the gradients of large channels-last maps."""
+        avx2 = self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2"
+        return torch.contiguous_format if avx2 and crop > AVX2_LARGEST_CROP else torch.channels_last
 
     def part_size(self, batch: int, crop: int) -> int:
         """The crops in one forward pass: a device's share of the batch, cut evenly to fit in half of a GPU's memory."""
@@ -51,8 +57,8 @@ def detect_hardware(
     return Hardware(torch.device("cuda", 0), torch.cuda.is_bf16_supported(including_emulation=False), workers, devices)
 
 
-def channels_last(network: nn.Module) -> nn.Module:
-    return network.to(memory_format=torch.channels_last)
+def laid_out(network: nn.Module, layout: torch.memory_format = torch.channels_last) -> nn.Module:
+    return network.to(memory_format=layout)
 
 
 def keep_freed_memory() -> None:

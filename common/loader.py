@@ -39,13 +39,14 @@ def on_device[Targets: tuple[Any, ...]](targets: Targets, device: torch.device) 
 class Feeder:
     """Puts a batch's pixels and targets on the device. A GPU does so on a second stream, during the step before."""
 
-    def __init__(self, render: Renderer) -> None:
-        self.render = render
+    def __init__(self, render: Renderer, layout: torch.memory_format) -> None:
+        self.render, self.layout = render, layout
         self.stream = torch.cuda.Stream(render.device) if render.device.type == "cuda" else None
 
     def __call__(self, batch: Batch) -> tuple[torch.Tensor, Any]:
         with nullcontext() if self.stream is None else torch.cuda.stream(self.stream):
-            images, targets = self.render(batch.crops), on_device(batch.targets, self.render.device)
+            images = self.render(batch.crops).contiguous(memory_format=self.layout)
+            targets = on_device(batch.targets, self.render.device)
         if self.stream is not None:
             training = torch.cuda.current_stream(self.render.device)
             training.wait_stream(self.stream)

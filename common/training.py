@@ -23,7 +23,7 @@ from curvebench.common.checkpoints import load_tensors
 from curvebench.common.compiling import compile_for_training, worth_compiling
 from curvebench.common.errors import UserError
 from curvebench.common.files import replacing
-from curvebench.common.hardware import Hardware, channels_last, keep_freed_memory
+from curvebench.common.hardware import Hardware, keep_freed_memory, laid_out
 from curvebench.common.loader import Batch, Batches, Feeder
 from curvebench.common.paper import AnyPaper
 from curvebench.common.pixels import Renderer
@@ -104,13 +104,16 @@ class Stage(lightning.LightningModule):
         self.optimizer = make_optimizer(self.network, self.recipe)
         if self.saved_optimizer:
             self.optimizer.load_state_dict(self.saved_optimizer)
+        for weight, state in self.optimizer.state.items():  # a fused step assumes that these lie as their weight does
+            state |= {name: torch.empty_like(weight).copy_(value) for name, value in state.items() if name != "step"}
         return self.optimizer
 
     def on_train_start(self) -> None:
         keep_freed_memory()
         if worth_compiling(self.recipe, self.hardware):
             compile_for_training(self.network)
-        self.feed = Feeder(Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device))
+        render = Renderer(self.batches.scenes, self.recipe.augmentation, self.recipe.long_side, self.device)
+        self.feed = Feeder(render, self.hardware.layout(render.side))
         self.stopwatch = Stopwatch(self.device.type == "cuda")
         self.stopwatch.mark()
 
@@ -207,11 +210,12 @@ def fit(
     """Train `network` in place, resuming from `checkpoint` if it exists. A finished checkpoint is only loaded."""
     size = hardware.part_size(recipe.schedule.batch, recipe.augmentation.crop)
     batches = Batches(paper, scenes, recipe.augmentation, recipe.long_side, recipe.seed, size)
-    stage = Stage(batches, channels_last(network).train(), recipe, hardware, checkpoint, observer)
+    laid_out(network, hardware.layout(recipe.augmentation.crop))
+    stage = Stage(batches, network.train(), recipe, hardware, checkpoint, observer)
     if stage.history.step < recipe.schedule.steps:
         _run(stage, hardware)
         stage.resume()  # with several devices, the training happened in other processes
-    network.to(hardware.device)
+    laid_out(network).to(hardware.device)
     return stage.history
 
 

@@ -4,7 +4,7 @@ import time
 
 import torch
 
-from curvebench.common.hardware import channels_last
+from curvebench.common.hardware import laid_out
 from curvebench.common.loader import Batches, on_device
 from curvebench.suite.plan import Course, Plan
 
@@ -27,8 +27,9 @@ def _seconds_per_pixel(plan: Plan, course: Course) -> float:
     size = hardware.part_size(recipe.schedule.batch, side)
     size = size if hardware.device.type == "cuda" else min(size, max(CPU_TRIAL_PIXELS // side**2, 1))
     batch = Batches(paper, course.scenes, recipe.augmentation, recipe.long_side, 0, size)[0]
-    targets, network = on_device(batch.targets, hardware.device), channels_last(paper.network()).to(hardware.device)
-    images = torch.zeros(size, side, side, 3, device=hardware.device).permute(0, 3, 1, 2)
+    targets, layout = on_device(batch.targets, hardware.device), hardware.layout(side)
+    network = laid_out(paper.network(), layout).to(hardware.device)
+    images = torch.zeros(size, 3, side, side, device=hardware.device).contiguous(memory_format=layout)
     seconds: list[float] = []
     while len(seconds) < 3 and min(seconds[1:], default=0) < TRIAL_SECONDS:
         started = time.perf_counter()

@@ -11,7 +11,7 @@ from torch import nn
 from curvebench.common.annotations import Array, Detection
 from curvebench.common.checkpoints import load_tensors
 from curvebench.common.errors import UserError
-from curvebench.common.hardware import channels_last, detect_hardware
+from curvebench.common.hardware import detect_hardware, laid_out
 from curvebench.common.images import as_rgb, read_image
 from curvebench.common.inference import Detector, Viewing
 from curvebench.common.paper import AnyPaper
@@ -53,7 +53,7 @@ def load(run: str | Path, device: Literal["auto", "cpu", "cuda"] = "auto", long_
         rectangles = record.dataset in CATALOG and CATALOG[record.dataset].rectangles
     limits = {} if long_side else {name: budget[name] for name in ("short_side", "height", "square") if name in budget}
     viewing = Viewing(long_side or record.long_side, rectangles, tuple(record.config["scales"]), **limits)
-    return Model(record, Detector(paper, channels_last(network).to(hardware.device).eval(), viewing, hardware))
+    return Model(record, Detector(paper, laid_out(network).to(hardware.device).eval(), viewing, hardware))
 
 
 def _paper(stored: Stored) -> AnyPaper:

@@ -3,9 +3,11 @@
 from functools import cache
 
 import pytest
+import torch
 from helpers import box
 
 from curvebench.common.annotations import Word
+from curvebench.common.hardware import laid_out
 from curvebench.common.paper import Paper
 from curvebench.suite.checks import CHECKS, SMALL, WORDS, Trial, picture
 from curvebench.suite.folders import PACKAGES
@@ -25,6 +27,18 @@ def settings(method):
 def test_the_shared_suite(method, check, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CURVEBENCH_HOME", str(tmp_path_factory.getbasetemp()))  # the scenes are generated once
     check(Trial(settings(method).paper))
+
+
+@pytest.mark.parametrize("name", choices("paper"))
+def test_both_memory_layouts_give_the_same_gradients(name):
+    def gradients(layout):
+        trial = Trial(settings(name).paper)
+        network, images = laid_out(trial.network(), layout), picture(WORDS).contiguous(memory_format=layout)
+        sum(trial.losses(network, images, [trial.encode(WORDS)[0]]).values()).backward()
+        return torch.cat([p.grad.flatten() for p in network.parameters() if p.grad is not None])
+
+    plain, last = gradients(torch.contiguous_format), gradients(torch.channels_last)
+    assert (plain - last).norm() < 0.02 * last.norm()
 
 
 @pytest.mark.parametrize("name", choices("paper"))

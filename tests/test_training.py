@@ -10,6 +10,7 @@ from helpers import COMMAND, TINY, records
 
 from curvebench.common import training
 from curvebench.common.compiling import image_readers
+from curvebench.common.errors import UserError
 from curvebench.common.hardware import Hardware
 from curvebench.common.recipe import Schedule
 from curvebench.common.stopwatch import Stopwatch
@@ -55,6 +56,24 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(reproduce, run, h
     reproduce(*LONG)
     assert same(weights(home), weights(home / "unbroken"))
     assert records(home / "unbroken")[0].stages["train"].curves == resumed.stages["train"].curves
+
+
+def test_a_run_resumes_on_a_processor_that_takes_the_other_layout(reproduce, home, monkeypatch):
+    def interrupted(stage, finished):
+        save(stage, finished)
+        raise UserError("interrupted")
+
+    options, save = ["paper=psenet", "budget.schedule.crops=8"], training.Stage._save
+    with monkeypatch.context() as first:
+        first.setattr(training.Stage, "_save", interrupted)
+        first.setattr(Hardware, "layout", lambda *_: torch.contiguous_format)
+        reproduce(*options, fails=True)
+    reproduce(*options)
+    monkeypatch.setenv("CURVEBENCH_HOME", str(home / "unbroken"))
+    reproduce(*options)
+    resumed, unbroken = weights(home), weights(home / "unbroken")
+    filters = [name for name, tensor in unbroken.items() if tensor.dim() == 4 and tensor.shape[-1] == 3]
+    assert max((resumed[name] - unbroken[name]).abs().mean() for name in filters) < 1e-5
 
 
 def test_another_seed_gives_other_weights(reproduce, home, monkeypatch):

@@ -21,8 +21,8 @@ from torchvision.models._utils import IntermediateLayerGetter
 
 from curvebench.common.annotations import Scene
 from curvebench.common.geometry import min_area_rectangle
-from curvebench.common.hardware import channels_last, detect_hardware
-from curvebench.common.loader import Batches
+from curvebench.common.hardware import detect_hardware, laid_out
+from curvebench.common.loader import Batches, Feeder
 from curvebench.common.pixels import Renderer
 from curvebench.common.recipe import Recipe, make_optimizer
 from curvebench.suite.options import Budget
@@ -58,13 +58,13 @@ def ours(scenes: Sequence[Scene], in_float32: bool = False) -> Step:
     )
     paper, budget, hardware = settings.paper, settings.options.budget, detect_hardware("cpu")
     assert isinstance(budget, Budget)
-    batches, network = Batches(paper, scenes, budget.augmentation, 1152, 0, BATCH), channels_last(paper.network())
-    render = Renderer(scenes, budget.augmentation, 1152, hardware.device)
+    batches, layout = Batches(paper, scenes, budget.augmentation, 1152, 0, BATCH), hardware.layout(SIDE)
+    network = laid_out(paper.network(), layout)
+    feed = Feeder(Renderer(scenes, budget.augmentation, 1152, hardware.device), layout)
 
     def loss_of(number: int) -> torch.Tensor:
-        batch = batches[number]
         with torch.autocast("cpu", enabled=False) if in_float32 else hardware.autocast():
-            return torch.stack(list(paper.losses(network, render(batch.crops), batch.targets).values())).sum()
+            return torch.stack(list(paper.losses(network, *feed(batches[number])).values())).sum()
 
     return stepping(make_optimizer(network, Recipe(budget.schedule, budget.augmentation, 1152, 1e-3, 0)), loss_of)
 
