@@ -37,7 +37,7 @@ def beside_baselines(own: Sequence[Record], trained: Sequence[Record], published
             for baseline in rankings(others, vouched)[0]:
                 lead = difference(entrant, baseline, protocol)
                 origin = "published" if baseline.first.id in vouched else "trained here"
-                change = f"{100 * lead.value:+.1f} {interval(lead.interval)}"
+                change = f"{100 * lead.value:+z.1f} {interval(lead.interval)}"
                 seeds = str(len(baseline.runs))
                 rows.append([baseline.first.method, _f(baseline, protocol), seeds, origin, change, lead.verdict])
             sections.append(f"{entrant.first.method}, {_f(entrant, protocol)}, beside the baselines\n{aligned(rows)}")

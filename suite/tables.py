@@ -129,7 +129,7 @@ def ablations(ranking: Sequence[Entrant]) -> Table:
     for variant, default in ablation_pairs(ranking):
         row = [variant.first.title, variant.first.variant, *(percent(e.mean(protocols[0])) for e in (variant, default))]
         for found in (difference(variant, default, protocol) for protocol in protocols):
-            row += [f"{100 * found.value:+.1f} {interval(found.interval)}", found.verdict]
+            row += [f"{100 * found.value:+z.1f} {interval(found.interval)}", found.verdict]
         rows.append(row)
     header = ["Method", "Variant", "F", "Default F", "Change [95%]", "Verdict"]
     header += (f"{column} ({name})" for name in protocols[1:] for column in ("Change", "Verdict"))

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def percent(fraction: float) -> str:
-    return f"{100 * fraction:.1f}"
+    return f"{100 * fraction:z.1f}"
 
 
 def interval(bounds: Sequence[float]) -> str:

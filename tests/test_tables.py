@@ -12,6 +12,7 @@ from curvebench.suite import record
 from curvebench.suite.comparison import Entrant, difference, rankings
 from curvebench.suite.folders import PACKAGES, RESULTS
 from curvebench.suite.formats import Table, as_csv, as_latex, as_markdown
+from curvebench.suite.text import interval
 
 HOSTILE = "=1+1 <b>a|b</b> [x](y) *c* 50% $x_1$ \\input{z} & #~^"
 BASE = np.random.default_rng(0).integers(2, 9, 60).tolist()
@@ -117,6 +118,10 @@ def test_a_variant_meets_its_default_on_the_same_seeds_and_within_the_range_of_a
         ["A", "x=1", "75.0", "66.7", "+8.3 [8.3, 8.3]", "unresolved"],
         ["A", "x=22", "33.3", "88.9", "-55.6 [-55.6, -55.6]", "resolved"],
     ]
+
+
+def test_a_figure_that_rounds_to_zero_has_no_minus():
+    assert interval((-0.0004, -0.0006)) == "[0.0, -0.1]"
 
 
 def test_text_stays_text(tmp_path):

@@ -30,5 +30,5 @@ def main(arguments: Namespace) -> None:
         print(f"  {percent(score.f)} {interval(score.intervals['f'])}  {run.method}, seed {run.seed}")
     seeds = "" if spread is None else f", range over seeds {percent(spread)}"
     print(
-        f"Difference {100 * found.value:+.1f}, paired 95% interval {interval(found.interval)}{seeds}: {found.verdict}."
+        f"Difference {100 * found.value:+z.1f}, paired 95% interval {interval(found.interval)}{seeds}: {found.verdict}."
     )
