@@ -12,6 +12,8 @@ from curvebench.suite.record import Record
 
 def scored_scenes(record: Record, path: Path | None, labels: Path | None) -> list[Scene]:
     """A record holds no paths, so those of a custom dataset must be given again."""
+    if record.dataset == "custom" and path is None:
+        raise UserError(f"{record.name} ran on your own images, and a record keeps no paths. Add --path FOLDER.")
     dataset = Dataset(record.dataset, data_root(), home(), path, labels, record.config["dataset"]["images"])
     name = "test" if record.split == "test" else "train"
     split, expected = dataset.split(name), record.data[name].fingerprint

@@ -266,6 +266,8 @@ def test_training_on_a_custom_folder_records_no_path(reproduce, run, tmp_path, h
     assert (record.data["train"].images, len(record.images)) == (8, 2)
     assert str(tmp_path) not in record.model_dump_json()
     assert "unchanged" in run("rescore", record.name, "--path", folder)
+    for command in ("rescore", "report"):
+        assert "keeps no paths. Add --path FOLDER." in run(command, record.name, fails=True)
 
 
 def test_the_fingerprint_follows_content_and_not_spelling(tmp_path, home):

@@ -49,7 +49,7 @@ def main(arguments: Namespace) -> None:
         if arguments.overlays:
             save_picture(overlay(scene, found, OVERLAY_SIDE), out / "overlays" / f"{scene.name}.jpg")
         words, done = words + len(found), done + 1
-    print(f"Found {words} words in {done} images. They are in {out}, as x1,y1,...,score, one file for each image.")
+    print(f"Images: {done}. Words found: {words}. They are in {out}, as x1,y1,...,score, one file for each image.")
     if failed:
         raise UserError(f"{failed} of the inputs could not be read; they are named above.")
 
